@@ -79,8 +79,10 @@ impl View {
     pub(super) fn get(&self, key: &[u8], observer: &mut impl Observer) -> Result<Option<Bytes>> {
         let hash = KeyHash::of(key);
         self.with_state(|state, tree| {
+            let lookup = self.lookup(tree);
+            let row = lookup.locate(key, hash);
             let found = match self.in_memory(state, key, hash, observer) {
-                None => self.lookup(tree).get(key, hash, observer)?,
+                None => lookup.get(row, key, hash, observer)?,
                 found => found,
             };
             Ok(found.and_then(Found::into_value))

@@ -154,7 +154,7 @@ impl<'a> Block<'a> {
     }
 
     /// Starts loading what `get` will look at.
-    pub(crate) fn prefetch(&self, hash: KeyHash) {
+    pub(crate) fn prefetch_get(&self, hash: KeyHash) {
         self.candidates(hash).for_each(|position| self.prefetch_entry(position));
     }
 
@@ -170,6 +170,21 @@ impl<'a> Block<'a> {
         Ok(None)
     }
 
+    /// Starts loading what `count_below` will look at first.
+    pub(crate) fn prefetch_search(&self, key: &[u8]) {
+        let group = self.len().isqrt();
+        self.prefetch_keys((group - 1..self.len()).step_by(group), key);
+    }
+
+    /// Starts loading the keys at `positions`, taking them to be about as long as `like`.
+    #[inline]
+    fn prefetch_keys(&self, positions: impl Iterator<Item = usize>, like: &[u8]) {
+        for start in positions.map(|position| self.extent(position).start) {
+            let ends = [start, start + like.len().min(64)];
+            ends.into_iter().filter_map(|at| self.bytes.get(at)).for_each(prefetch);
+        }
+    }
+
     /// How many entries are below `key`.
     ///
     /// Each step of one binary search would wait for memory in turn. This takes two, over a few
@@ -177,8 +192,7 @@ impl<'a> Block<'a> {
     pub(crate) fn count_below(&self, key: &[u8]) -> Decoded<usize> {
         let search = |first: usize, stride: usize, count: usize| {
             let position = |n| first + n * stride;
-            let starts = (0..count).map(|n| self.extent(position(n)).start);
-            starts.filter_map(|start| self.bytes.get(start)).for_each(prefetch);
+            self.prefetch_keys((0..count).map(position), key);
             let found = search_by(0, count, |n| Ok(self.entry(position(n))?.key.cmp(key)))?;
             Ok(found.unwrap_or_else(|below| below))
         };

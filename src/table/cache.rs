@@ -9,8 +9,8 @@
 //!   never comes again, pushes nothing out.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 
@@ -65,24 +65,26 @@ impl BlockCache {
 /// One table's part of the cache.
 pub(super) struct Shelf {
     cache: Arc<BlockCache>,
-    slots: Arc<[Slot]>,
+    blocks: usize,
+    /// Made by the first offer, so a table that only compactions read never has them.
+    slots: OnceLock<Arc<[Slot]>>,
 }
 
 impl Shelf {
     pub(super) fn new(cache: &Arc<BlockCache>, blocks: usize) -> Self {
-        Self { cache: Arc::clone(cache), slots: (0..blocks).map(|_| Slot::default()).collect() }
+        Self { cache: Arc::clone(cache), blocks, slots: OnceLock::new() }
     }
 
     #[inline]
     pub(super) fn prefetch(&self, number: usize) {
-        prefetch(&self.slots[number]);
+        self.slots.get().into_iter().for_each(|slots| prefetch(&slots[number]));
     }
 
     /// Lends the block to `read` if it is cached. Lending spares the count of an `Arc`, which
     /// readers of a popular block would all write to.
     #[inline]
     pub(super) fn with<T>(&self, number: usize, read: impl FnOnce(&Arc<[u8]>) -> T) -> Option<T> {
-        let slot = &self.slots[number];
+        let slot = &self.slots.get()?[number];
         let result = slot.block.read().as_ref().map(read)?;
         slot.used.store(true, Relaxed);
         Some(result)
@@ -90,7 +92,8 @@ impl Shelf {
 
     /// Offers a block that has just missed, and asks for its bytes only if it enters.
     pub(super) fn offer(&self, number: usize, len: usize, block: impl FnOnce() -> Arc<[u8]>) {
-        let (cache, slot) = (&*self.cache, &self.slots[number]);
+        let own = self.slots.get_or_init(|| (0..self.blocks).map(|_| Slot::default()).collect());
+        let (cache, slot) = (&*self.cache, &own[number]);
         let charge = len + BLOCK_OVERHEAD;
         let Some(room) = cache.capacity.checked_sub(charge) else { return };
         if cache.bytes() > room {
@@ -121,17 +124,18 @@ impl Shelf {
         }
         *slot.block.write() = Some(block);
         cache.bytes.fetch_add(charge, Relaxed);
-        ring.push_back((Arc::clone(&self.slots), number));
+        ring.push_back((Arc::clone(own), number));
     }
 }
 
 impl Drop for Shelf {
     fn drop(&mut self) {
+        let Some(own) = self.slots.get() else { return };
         // Every other holder of the slots is a place in the ring.
         let mut ring = self.cache.ring.lock();
-        if Arc::strong_count(&self.slots) > 1 {
-            ring.retain(|(slots, _)| !Arc::ptr_eq(slots, &self.slots));
-            self.cache.bytes.fetch_sub(self.slots.iter().map(Slot::clear).sum(), Relaxed);
+        if Arc::strong_count(own) > 1 {
+            ring.retain(|(slots, _)| !Arc::ptr_eq(slots, own));
+            self.cache.bytes.fetch_sub(own.iter().map(Slot::clear).sum(), Relaxed);
         }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::block::{Block, Place};
 use super::cache::Caching;
+use super::readahead::Readahead;
 use super::reader::Table;
 use crate::codec::{Decoded, Flaw};
 use crate::entry::Entry;
@@ -17,6 +18,7 @@ const LOOKAHEAD: usize = 2;
 pub(crate) struct TableCursor {
     table: Arc<Table>,
     caching: Caching,
+    readahead: Readahead,
     number: usize,
     block: Arc<[u8]>,
     position: usize,
@@ -36,9 +38,10 @@ impl TableCursor {
             Some(key) if blocks > 0 => Some(table.block_for(key)?),
             _ => blocks.checked_sub(1),
         };
+        let mut readahead = Readahead::default();
         // The key may lie past its block's last entry, and then the neighbouring block has the answer.
         while let Some(number) = next {
-            let block = table.block(number, caching)?;
+            let block = table.block(number, caching, &mut readahead, direction)?;
             let first = Block::parse(&block).and_then(|block| {
                 let below = key.map_or(Ok(block.len()), |key| block.count_below(key))?;
                 let first = direction.first(below, block.len());
@@ -48,6 +51,7 @@ impl TableCursor {
                 return Ok(Some(Self {
                     table: Arc::clone(table),
                     caching,
+                    readahead,
                     number,
                     block,
                     position,
@@ -80,9 +84,10 @@ impl TableCursor {
     fn next_block(&mut self, direction: Direction) -> Result<bool> {
         let blocks = self.table.properties.blocks as usize;
         let Some(number) = direction.next(self.number, blocks) else { return Ok(false) };
-        (self.block, self.number) = (self.table.block(number, self.caching)?, number);
+        self.block = self.table.block(number, self.caching, &mut self.readahead, direction)?;
+        self.number = number;
         if let Some(following) = direction.next(number, blocks) {
-            self.table.prefetch_block(following, None);
+            self.table.prefetch_header(following);
         }
         let block = Block::parse(&self.block).map_err(|flaw| self.damaged(flaw))?;
         self.position = if direction == Direction::Forward { 0 } else { block.len() - 1 };

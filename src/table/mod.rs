@@ -13,10 +13,12 @@
 mod block;
 mod cache;
 mod cursor;
+mod fetch;
 pub(crate) mod frame;
 mod index;
 mod prefix;
 mod properties;
+mod readahead;
 mod reader;
 mod storage;
 mod writer;

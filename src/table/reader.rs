@@ -3,14 +3,12 @@
 //! Readers share a table through an `Arc`. When a compaction replaces it, it is only marked as
 //! *retired*: its file goes when the last snapshot or iterator that reads it does.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use super::block::Block;
-use super::cache::{Caching, SLOT_BYTES, Shelf};
-use super::frame::{self, Packed};
+use super::cache::{SLOT_BYTES, Shelf};
+use super::frame;
 use super::index::{BYTES_PER_BLOCK, Index};
 use super::properties::{FOOTER_BYTES, Properties, decode_footer};
 use super::storage::Storage;
@@ -18,15 +16,7 @@ use crate::codec::{Decoded, Flaw, ensure};
 use crate::error::{Error, Result};
 use crate::filter::{KeyHash, TableFilter};
 use crate::fs::{File, FileId, Name};
-use crate::prefetch::prefetch_all;
 use crate::span::Span;
-
-const MAX_SCRATCH_BYTES: usize = 128 << 10;
-
-thread_local! {
-    /// Room for a frame, and for the block in it.
-    static SCRATCH: Cell<[Vec<u8>; 2]> = const { Cell::new([Vec::new(), Vec::new()]) };
-}
 
 pub(crate) struct Table {
     pub(crate) properties: Properties,
@@ -34,7 +24,8 @@ pub(crate) struct Table {
     pub(crate) properties_offset: u64,
     storage: Arc<Storage>,
     filter: OnceLock<TableFilter>,
-    blocks: OnceLock<(Index, Shelf)>,
+    index: OnceLock<Index>,
+    pub(super) shelf: Shelf,
     retired: AtomicBool,
 }
 
@@ -73,12 +64,13 @@ impl Table {
             .and(ensure(size == file_bytes, "the table's size is not the one in the manifest"))
             .map_err(|flaw| flaw.at(file.path(), properties_offset))?;
         Ok(Arc::new(Self {
+            shelf: Shelf::new(&storage.cache, properties.blocks as usize),
             properties,
             file_bytes,
             properties_offset,
             storage: Arc::clone(storage),
             filter: OnceLock::new(),
-            blocks: OnceLock::new(),
+            index: OnceLock::new(),
             retired: AtomicBool::new(false),
         }))
     }
@@ -143,7 +135,7 @@ impl Table {
     #[cold]
     fn load_filter(&self) -> Result<&TableFilter> {
         let extent = self.properties.filter_offset..self.properties.index_offset;
-        let filter = read_part(&*self.storage.table_file(self.id())?, extent, TableFilter::decode)?;
+        let filter = read_part(&*self.file()?, extent, TableFilter::decode)?;
         Ok(self.filter.get_or_init(|| filter))
     }
 
@@ -155,120 +147,28 @@ impl Table {
     }
 
     #[inline]
-    fn blocks(&self) -> Result<&(Index, Shelf)> {
-        self.blocks.get().map_or_else(|| self.load_index(), Ok)
+    pub(crate) fn index(&self) -> Result<&Index> {
+        self.index.get().map_or_else(|| self.load_index(), Ok)
     }
 
     #[cold]
-    fn load_index(&self) -> Result<&(Index, Shelf)> {
+    fn load_index(&self) -> Result<&Index> {
         let Properties { blocks, filter_offset, index_offset, .. } = self.properties;
-        let (file, extent) =
-            (self.storage.table_file(self.id())?, index_offset..self.properties_offset);
-        let index = read_part(&file, extent, |bytes| Index::decode(bytes, blocks, filter_offset))?;
-        let shelf = Shelf::new(&self.storage.cache, index.len());
-        Ok(self.blocks.get_or_init(|| (index, shelf)))
+        let decode = |bytes: &[u8]| Index::decode(bytes, blocks, filter_offset);
+        let index = read_part(&*self.file()?, index_offset..self.properties_offset, decode)?;
+        Ok(self.index.get_or_init(|| index))
     }
 
-    pub(crate) fn index(&self) -> Result<&Index> {
-        Ok(&self.blocks()?.0)
-    }
-
-    /// The number of the only block that may hold `key`, in a table that has entries.
-    #[inline]
-    pub(crate) fn block_for(&self, key: &[u8]) -> Result<usize> {
-        let (index, shelf) = self.blocks()?;
-        let number = index.block_for(key);
-        shelf.prefetch(number);
-        index.prefetch_extent(number);
-        Ok(number)
-    }
-
-    /// Lends a data block to `read`, and also says whether it came from the cache.
-    #[inline]
-    pub(crate) fn with_block<T>(
-        &self,
-        number: usize,
-        mut read: impl FnMut(Block<'_>) -> Decoded<T>,
-    ) -> Result<(T, bool)> {
-        let mut parse = |bytes: &[u8]| Block::parse(bytes).and_then(&mut read);
-        let from_cache = self.blocks()?.1.with(number, |bytes| {
-            prefetch_header(bytes);
-            parse(bytes)
-        });
-        let (result, cached) = match from_cache {
-            Some(result) => (result, true),
-            None => (self.lend_from_file(number, &mut parse)?, false),
-        };
-        Ok((result.map_err(|flaw| self.damaged(number, flaw))?, cached))
-    }
-
-    /// Once the cache is full, most blocks that miss do not enter it. So they are read into memory
-    /// that the thread reuses, and copied only if the cache takes them.
-    #[inline(never)]
-    fn lend_from_file<T>(&self, number: usize, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
-        let (index, shelf) = self.blocks()?;
-        let extent = index.extent(number);
-        let damaged = |flaw| self.damaged(number, flaw);
-        let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
-        let [frame, block] = &mut scratch;
-
-        frame.resize((extent.end - extent.start) as usize, 0);
-        self.storage.table_file(self.id())?.read_into(frame, extent.start)?;
-        let packed = Packed::check(frame, extent.start).map_err(damaged)?;
-        block.resize(packed.len, 0);
-        packed.unpack(block).map_err(damaged)?;
-        shelf.offer(number, block.len(), || block[..].into());
-        let result = read(block);
-
-        if block.len() <= MAX_SCRATCH_BYTES {
-            // This fails only in a thread that is ending.
-            let _ = SCRATCH.try_with(|kept| kept.set(scratch));
-        }
-        Ok(result)
-    }
-
-    /// Starts loading a cached block's header or, given a hash, the entries that may match it.
-    pub(crate) fn prefetch_block(&self, number: usize, hash: Option<KeyHash>) {
-        let Some((_, shelf)) = self.blocks.get() else { return };
-        shelf.with(number, |bytes| match hash {
-            Some(hash) => Block::parse(bytes).iter().for_each(|block| block.prefetch(hash)),
-            None => prefetch_header(bytes),
-        });
-    }
-
-    /// A data block to keep, from the cache or else from the file.
-    pub(crate) fn block(&self, number: usize, caching: Caching) -> Result<Arc<[u8]>> {
-        let cached = self.blocks()?.1.with(number, |bytes| {
-            prefetch_header(bytes);
-            Arc::clone(bytes)
-        });
-        cached.map_or_else(|| self.read_block(number, caching), Ok)
-    }
-
-    fn read_block(&self, number: usize, caching: Caching) -> Result<Arc<[u8]>> {
-        let (index, shelf) = self.blocks()?;
-        let extent = index.extent(number);
-        let frame = self.storage.table_file(self.id())?.read(extent.clone())?;
-        let block =
-            frame::unwrap_data(&frame, extent.start).map_err(|flaw| self.damaged(number, flaw))?;
-        if caching == Caching::Offer {
-            shelf.offer(number, block.len(), || Arc::clone(&block));
-        }
-        Ok(block)
+    pub(super) fn file(&self) -> Result<Arc<File>> {
+        self.storage.table_file(self.id())
     }
 
     /// The error for a flaw in a data block.
     #[cold]
     pub(crate) fn damaged(&self, block: usize, flaw: Flaw) -> Error {
-        let offset = self.blocks.get().map_or(0, |(index, _)| index.extent(block).start);
+        let offset = self.index.get().map_or(0, |index| index.extent(block).start);
         flaw.at(&self.storage.dir.path_of(Name::Table(self.id())), offset)
     }
-}
-
-/// Starts loading as much of a block as its fingerprints and starts usually take.
-#[inline]
-fn prefetch_header(block: &[u8]) {
-    prefetch_all(&block[..block.len().min(128)]);
 }
 
 impl Drop for Table {

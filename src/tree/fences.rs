@@ -1,61 +1,66 @@
-//! Finds the table that spans a key in every run, while looking at the key only once.
+//! Finds the table that spans a key in every run, with one search for all of them.
 //!
-//! A *fence* is where a table starts or ends. A run's fences alternate, so a key lies inside a
-//! table exactly if an odd number of them is below it:
+//! A *fence* is where any table starts or ends. Between two neighbouring fences nothing changes, so
+//! each such stretch has one *row* that lists every run's table there:
 //!
 //! ```text
-//! tables    [ant ... cat)      [fox ... owl)
-//! dog       2 fences below: in no table          hen: 3 below, so in table 1
+//! fences           ant     cat     fox     hen     owl
+//! newer run                 [──── table 0 ──)
+//! older run         [── table 0 ────)       [ table 1 )
+//! rows      (-,-)   (-,0)   (0,0)   (0,-)   (-,1)   (-,-)
 //! ```
 //!
-//! Fences are kept as [heads](crate::heads), taken after the prefix that those of all runs share.
-//! Where heads cannot decide, the run compares whole keys.
+//! Invariant: a row says of each key in its stretch what [`Run::table_for`] would.
 
 use std::sync::Arc;
 
 use super::run::Run;
 use crate::bytes::Bytes;
-use crate::heads::{common_prefix, head};
-use crate::table::Table;
+use crate::heads::Heads;
+
+/// Past the end of every run.
+const NO_TABLE: u32 = u32::MAX;
 
 #[derive(Clone, Default)]
 pub(super) struct Fences {
-    prefix: Bytes,
-    /// For each run.
-    heads: Vec<Box<[u64]>>,
+    keys: Vec<Bytes>,
+    heads: Heads,
+    /// The rows end to end, each with a place for every run.
+    places: Vec<u32>,
+    runs: usize,
 }
 
 impl Fences {
     pub(super) fn new(runs: &[Arc<Run>]) -> Self {
-        fn keys(run: &Arc<Run>) -> impl Iterator<Item = Option<&[u8]>> {
-            run.tables.iter().flat_map(|table| [Some(&*table.span().start), table.span().end.key()])
+        let spans = runs.iter().flat_map(|run| &run.tables).map(|table| table.span());
+        let edges = spans.flat_map(|span| [Some(&*span.start), span.end.key()]);
+        let mut keys: Vec<_> = edges.flatten().map(Bytes::new).collect();
+        keys.sort();
+        keys.dedup();
+
+        let (heads, stretches) = (Heads::new(keys.len(), |i| &keys[i]), keys.len() + 1);
+        let places = vec![NO_TABLE; stretches * runs.len()];
+        let mut fences = Self { keys, heads, places, runs: runs.len() };
+        for (at, run) in runs.iter().enumerate() {
+            for (place, table) in (0..).zip(&run.tables) {
+                let end = table.span().end.key().map_or(stretches, |end| fences.stretch(end));
+                for stretch in fences.stretch(&table.span().start)..end {
+                    fences.places[stretch * runs.len() + at] = place;
+                }
+            }
         }
-        let prefix = common_prefix(runs.iter().flat_map(keys).flatten());
-        let fence = |key: Option<&[u8]>| key.map_or(u64::MAX, |key| head(&key[prefix.len()..]));
-        let heads = runs.iter().map(|run| keys(run).map(fence).collect()).collect();
-        Self { prefix: Bytes::new(prefix), heads }
+        fences
     }
 
-    /// The key's head, if it has the common prefix.
+    /// How many fences are at or below `key`.
     #[inline]
-    pub(super) fn head(&self, key: &[u8]) -> Option<u64> {
-        if self.prefix.is_empty() { Some(key) } else { key.strip_prefix(&*self.prefix) }.map(head)
+    fn stretch(&self, key: &[u8]) -> usize {
+        self.heads.search(key, |i| &self.keys[i]).map_or_else(|below| below, |at| at + 1)
     }
 
-    /// What [`Run::table_for`] says, for the run at `at` and a key with this `head`.
+    /// For each run, what to give [`Run::table_at`] for the table that spans `key`.
     #[inline]
-    pub(super) fn table_for<'r>(
-        &self,
-        at: usize,
-        run: &'r Run,
-        key: &[u8],
-        head: Option<u64>,
-    ) -> Option<&'r Arc<Table>> {
-        let fences = &self.heads[at];
-        let below = head.map(|head| fences.partition_point(|&fence| fence < head));
-        match below.filter(|&below| fences.get(below) != head.as_ref()) {
-            Some(below) => (below % 2 == 1).then(|| &run.tables[below / 2]),
-            None => run.table_for(key),
-        }
+    pub(super) fn row(&self, key: &[u8]) -> &[u32] {
+        &self.places[self.stretch(key) * self.runs..][..self.runs]
     }
 }

@@ -173,7 +173,11 @@ impl Merge {
                 *landing = cursor.landing(key);
             }
         }
-        landings.iter().flatten().for_each(|(table, block)| table.prefetch_block(*block, None));
+        let landings = landings.into_iter().flatten();
+        landings.clone().for_each(|(table, number)| table.prefetch_header(number));
+        for (table, number) in landings {
+            table.prefetch_entries(number, |block| block.prefetch_search(key));
+        }
     }
 
     #[inline(always)]

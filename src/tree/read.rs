@@ -15,9 +15,6 @@ use crate::filter::{KeyHash, TableFilter};
 use crate::fs::Name;
 use crate::table::Table;
 
-/// How many runs' filters are loaded from memory at once.
-const GROUP: usize = 6;
-
 /// What point reads need beside their keys.
 #[derive(Clone, Copy)]
 pub(crate) struct Lookup<'a> {
@@ -26,83 +23,87 @@ pub(crate) struct Lookup<'a> {
     pub(crate) counters: &'a ThreadCounters,
 }
 
-impl Lookup<'_> {
+impl<'a> Lookup<'a> {
+    /// Finds the key's table in each run, and starts loading their filters, so that the waits for
+    /// memory overlap each other and the search of the memtables.
+    #[inline]
+    pub(crate) fn locate(&self, key: &[u8], hash: KeyHash) -> &'a [u32] {
+        let row = self.tree.fences.row(key);
+        let tables = self.tree.runs.iter().zip(row).filter_map(|(run, &at)| run.table_at(at));
+        tables.for_each(|table| self.prefetch(table, hash));
+        row
+    }
+
     /// What the newest run that knows `key` says about it. One hash serves all filters.
     #[inline]
     pub(crate) fn get(
         &self,
+        row: &[u32],
         key: &[u8],
         hash: KeyHash,
         observer: &mut impl Observer,
     ) -> Result<Option<Found>> {
-        let Tree { runs, fences } = self.tree;
-        let head = fences.head(key);
-        for (group, runs) in runs.chunks(GROUP).enumerate() {
-            let mut tables = [None; GROUP];
-            for (at, run) in runs.iter().enumerate() {
-                let table = fences.table_for(group * GROUP + at, run, key, head);
-                tables[at] = table.inspect(|table| self.prefetch(table, hash));
+        for (number, (run, &place)) in self.tree.runs.iter().zip(row).enumerate() {
+            let table = run.table_at(place);
+            observer.see(|| Step::KeyRange {
+                run: number,
+                level: run.level,
+                table: table.map(|table| Name::Table(table.id()).to_string()),
+            });
+            let Some(table) = table else { continue };
+            let counters = &self.counters.levels[usize::from(run.level)];
+
+            let filter = self.filter(table)?;
+            if let Some(filter) = filter {
+                observer.see(|| Step::Filter { probe: filter.probe(hash) });
             }
-            for (at, (&table, run)) in tables.iter().zip(runs).enumerate() {
-                observer.see(|| Step::KeyRange {
-                    run: group * GROUP + at,
-                    level: run.level,
-                    table: table.map(|table| Name::Table(table.id()).to_string()),
+            if filter.is_some_and(|filter| !filter.may_contain(hash)) {
+                counters.checked(table, false, false);
+            } else if table.has_entries() {
+                let found = self.search(table, filter.is_some(), key, hash, observer)?;
+                if filter.is_some() {
+                    counters.checked(table, true, found.is_some());
+                }
+                if found.is_some() {
+                    return Ok(found);
+                }
+            }
+
+            if run.has_range_deletes
+                && let Some(range) = table.deleted_range(key)
+            {
+                let end = range.end.key();
+                observer.see(|| Step::RangeDelete {
+                    start: range.start.clone(),
+                    end: end.map(Bytes::new),
                 });
-                let Some(table) = table else { continue };
-                if let Some(found) = self.search(table, run.level, key, hash, observer)? {
-                    return Ok(Some(found));
-                }
-                if run.has_range_deletes
-                    && let Some(range) = table.deleted_range(key)
-                {
-                    let end = range.end.key();
-                    observer.see(|| Step::RangeDelete {
-                        start: range.start.clone(),
-                        end: end.map(Bytes::new),
-                    });
-                    return Ok(Some(Found::Deleted));
-                }
+                return Ok(Some(Found::Deleted));
             }
         }
         Ok(None)
     }
 
-    /// Looks among one table's entries: the filter, and only then the index and a data block.
-    #[inline]
+    /// Asks the index for the one block that may hold the key, and searches that. It is kept out of
+    /// line so that the loop above, which is all that most absent keys see, stays short.
+    #[inline(never)]
     fn search(
         &self,
         table: &Table,
-        level: u8,
+        filtered: bool,
         key: &[u8],
         hash: KeyHash,
         observer: &mut impl Observer,
     ) -> Result<Option<Found>> {
-        let counters = &self.counters.levels[usize::from(level)];
-        let filter = self.filter(table)?;
-        if let Some(filter) = filter {
-            observer.see(|| Step::Filter { probe: filter.probe(hash) });
-            if !filter.may_contain(hash) {
-                counters.checked(table, false, false);
-                return Ok(None);
-            }
-        } else if !table.has_entries() {
-            return Ok(None);
-        }
-
         let number = table.block_for(key)?;
         let (found, cached) = table
             .with_block(number, |block| Ok(block.get(key, hash)?.map(|entry| entry.found())))?;
 
         self.counters.looked_up_block(cached);
-        if filter.is_some() {
-            counters.checked(table, true, found.is_some());
-        }
         observer.see(|| Step::Block {
             number: number as u64,
             cached,
             outcome: Outcome::of(found.as_ref()),
-            false_positive: filter.is_some() && found.is_none(),
+            false_positive: filtered && found.is_none(),
         });
         Ok(found)
     }

@@ -32,20 +32,19 @@ struct Visit<'t> {
 impl Lookup<'_> {
     /// Fills in what the runs know about each key that has no answer yet.
     pub(crate) fn get_many(&self, wanted: &mut [Wanted<'_>]) -> Result<()> {
-        let heads: Vec<_> = wanted.iter().map(|key| self.tree.fences.head(key.key)).collect();
+        let rows: Vec<_> = wanted.iter().map(|key| self.tree.fences.row(key.key)).collect();
         for (number, run) in self.tree.runs.iter().enumerate() {
-            let table_for =
-                |at: usize| self.tree.fences.table_for(number, run, wanted[at].key, heads[at]);
-            let mut visits = self.plan(run, wanted, |at| table_for(at).map(|table| &**table))?;
+            let mut visits = self.plan(run, wanted, |at| run.table_at(rows[at][number]))?;
             visits.sort_unstable_by_key(|visit| (visit.table.id(), visit.block));
             let same_block =
                 |a: &Visit, b: &Visit| (a.table.id(), a.block) == (b.table.id(), b.block);
             let blocks: Vec<_> = visits.chunk_by(same_block).collect();
             for window in blocks.chunks(WINDOW) {
                 let firsts = window.iter().map(|visits| &visits[0]);
-                firsts.clone().for_each(|visit| visit.table.prefetch_block(visit.block, None));
+                firsts.clone().for_each(|visit| visit.table.prefetch_header(visit.block));
                 firsts.for_each(|visit| {
-                    visit.table.prefetch_block(visit.block, Some(wanted[visit.at].hash))
+                    let hash = wanted[visit.at].hash;
+                    visit.table.prefetch_entries(visit.block, |block| block.prefetch_get(hash));
                 });
                 window.iter().try_for_each(|visits| self.search_block(run, visits, wanted))?;
             }

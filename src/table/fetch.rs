@@ -1,0 +1,119 @@
+//! Fetches a table's data blocks: from the cache, or else from the file.
+//!
+//! A point read only *borrows* its block, which spares an allocation and the count of an `Arc`. A
+//! cursor *keeps* its block while it stands there, whatever the cache does meanwhile.
+//!
+//! Invariant: a block has passed its checksum before anybody sees it, the cache included.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use super::block::Block;
+use super::cache::Caching;
+use super::frame::{self, Packed};
+use super::readahead::Readahead;
+use super::reader::Table;
+use crate::codec::Decoded;
+use crate::error::Result;
+use crate::prefetch::prefetch_all;
+use crate::span::Direction;
+
+const MAX_SCRATCH_BYTES: usize = 128 << 10;
+
+thread_local! {
+    /// Room for a frame, and for the block in it.
+    static SCRATCH: Cell<[Vec<u8>; 2]> = const { Cell::new([Vec::new(), Vec::new()]) };
+}
+
+impl Table {
+    /// The number of the only block that may hold `key`, in a table that has entries.
+    #[inline]
+    pub(crate) fn block_for(&self, key: &[u8]) -> Result<usize> {
+        let index = self.index()?;
+        let number = index.block_for(key);
+        self.shelf.prefetch(number);
+        index.prefetch_extent(number);
+        Ok(number)
+    }
+
+    /// Lends a data block to `read`, and also says whether it came from the cache.
+    #[inline]
+    pub(crate) fn with_block<T>(
+        &self,
+        number: usize,
+        mut read: impl FnMut(Block<'_>) -> Decoded<T>,
+    ) -> Result<(T, bool)> {
+        let mut parse = |bytes: &[u8]| Block::parse(bytes).and_then(&mut read);
+        let from_cache = self.shelf.with(number, |bytes| {
+            prefetch_header(bytes);
+            parse(bytes)
+        });
+        let (result, cached) = match from_cache {
+            Some(result) => (result, true),
+            None => (self.lend_from_file(number, &mut parse)?, false),
+        };
+        Ok((result.map_err(|flaw| self.damaged(number, flaw))?, cached))
+    }
+
+    /// Once the cache is full, most blocks that miss do not enter it. So they are read into memory
+    /// that the thread reuses, and copied only if the cache takes them.
+    #[inline(never)]
+    fn lend_from_file<T>(&self, number: usize, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        let extent = self.index()?.extent(number);
+        let damaged = |flaw| self.damaged(number, flaw);
+        let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
+        let [frame, block] = &mut scratch;
+
+        frame.resize((extent.end - extent.start) as usize, 0);
+        self.file()?.read_into(frame, extent.start)?;
+        let packed = Packed::check(frame, extent.start).map_err(damaged)?;
+        block.resize(packed.len, 0);
+        packed.unpack(block).map_err(damaged)?;
+        self.shelf.offer(number, block.len(), || block[..].into());
+        let result = read(block);
+
+        if block.len() <= MAX_SCRATCH_BYTES {
+            // This fails only in a thread that is ending.
+            let _ = SCRATCH.try_with(|kept| kept.set(scratch));
+        }
+        Ok(result)
+    }
+
+    /// A data block to keep, for a cursor that moves in `direction`.
+    pub(super) fn block(
+        &self,
+        number: usize,
+        caching: Caching,
+        readahead: &mut Readahead,
+        direction: Direction,
+    ) -> Result<Arc<[u8]>> {
+        if let Some(block) = self.shelf.with(number, Arc::clone) {
+            prefetch_header(&block);
+            return Ok(block);
+        }
+        let (extent, data_end) = (self.index()?.extent(number), self.properties.filter_offset);
+        let frame = readahead.frame(|| self.file(), extent.clone(), data_end, direction)?;
+        let block =
+            frame::unwrap_data(&frame, extent.start).map_err(|flaw| self.damaged(number, flaw))?;
+        if caching == Caching::Offer {
+            self.shelf.offer(number, block.len(), || Arc::clone(&block));
+        }
+        Ok(block)
+    }
+
+    /// Starts loading a block's header, if the block is cached.
+    pub(crate) fn prefetch_header(&self, number: usize) {
+        self.shelf.with(number, |bytes| prefetch_header(bytes));
+    }
+
+    /// Lets `prefetch` start loading a block's entries, if the block is cached.
+    pub(crate) fn prefetch_entries(&self, number: usize, prefetch: impl FnOnce(Block<'_>)) {
+        self.shelf.with(number, |bytes| Block::parse(bytes).map(prefetch));
+    }
+}
+
+/// Starts loading as much of a block as its fingerprints and starts usually take.
+#[inline]
+fn prefetch_header(block: &[u8]) {
+    prefetch_all(&block[..block.len().min(128)]);
+}

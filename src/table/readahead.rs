@@ -1,0 +1,57 @@
+//! Reads a cursor's blocks from the file in ever larger pieces.
+//!
+//! A read call costs more than copying a block, so a scan should make few. But most cursors stop
+//! after a few entries. So the first read takes only its block, and each that carries on from the
+//! last also takes as much again as that one did:
+//!
+//! ```text
+//! blocks   0 | 1  2 | 3  4  5 | 6  7  8  9 | 10 …
+//! ```
+//!
+//! Invariant: these are raw frames. Each is still checked by its own CRC when its turn comes.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::fs::File;
+use crate::span::Direction;
+
+const MAX_BYTES: u64 = 64 << 10;
+
+#[derive(Default)]
+pub(super) struct Readahead {
+    /// Where `bytes` lie in the file.
+    held: Range<u64>,
+    bytes: Vec<u8>,
+}
+
+impl Readahead {
+    /// The frame at `extent`, in a file whose data blocks end at `data_end`.
+    pub(super) fn frame(
+        &mut self,
+        file: impl FnOnce() -> Result<Arc<File>>,
+        extent: Range<u64>,
+        data_end: u64,
+        direction: Direction,
+    ) -> Result<Cow<'_, [u8]>> {
+        let len = extent.end - extent.start;
+        if len > MAX_BYTES {
+            return file()?.read(extent).map(Cow::Owned);
+        }
+        if extent.start < self.held.start || extent.end > self.held.end {
+            let last = std::mem::take(&mut self.held);
+            let carries_on = extent.start <= last.end && extent.end >= last.start;
+            let ahead = if carries_on { (last.end - last.start).min(MAX_BYTES) } else { 0 };
+            let piece = match direction {
+                Direction::Forward => extent.start..data_end.min(extent.end + ahead),
+                Direction::Backward => extent.start.saturating_sub(ahead)..extent.end,
+            };
+            self.bytes.resize((piece.end - piece.start) as usize, 0);
+            file()?.read_into(&mut self.bytes, piece.start)?;
+            self.held = piece;
+        }
+        Ok(Cow::Borrowed(&self.bytes[(extent.start - self.held.start) as usize..][..len as usize]))
+    }
+}
