@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use siftdb::{Bytes, Transaction};
+use siftdb::{Bytes, Db, Transaction};
 
 use crate::support::*;
 
@@ -23,35 +23,40 @@ fn a_queue_does_not_wade_through_what_it_has_consumed() {
     assert!(large < 12 * small, "{small} reads, and {large} for eight times the jobs");
 }
 
+/// In each run, the block where a seek lands and the one past the dead keys.
+fn reads_to_jump(db: &Db) -> u64 {
+    2 * db.stats().runs
+}
+
 #[test]
 fn many_deletes_ahead_of_a_seek_are_passed_only_once() -> Outcome {
     let (disk, db) = store_with(|options| options.cache_bytes(0));
-    db.bulk_load((0..20_000).map(|n| (key(n), "")))?;
-    write_all(&db, (0..4000).map(key), None);
+    db.bulk_load((0..50_000).map(|n| (key(n), "")))?;
+    write_all(&db, (0..20_000).map(key), None);
     db.flush()?;
-    let seek = || assert_eq!(db.first().unwrap().unwrap().0, key(4000));
+    let seek = || assert_eq!(db.first().unwrap().unwrap().0, key(20_000));
     let (first, second) = (calls_of(&disk, "read", seek), calls_of(&disk, "read", seek));
-    assert!(first > 20 && second <= 4, "{first} reads, then {second}");
+    assert!(first > 20 && second <= reads_to_jump(&db), "{first} reads, then {second}");
     Ok(())
 }
 
 #[test]
 fn a_transaction_that_has_written_passes_deletes_only_once_too() -> Outcome {
     let (disk, db) = store_with(|options| options.cache_bytes(0));
-    db.bulk_load((0..20_000).map(|n| (key(n), "")))?;
-    write_all(&db, (0..4000).map(key), None);
+    db.bulk_load((0..50_000).map(|n| (key(n), "")))?;
+    write_all(&db, (0..20_000).map(key), None);
     db.flush()?;
     let reads_to_find = |tx: &Transaction, first| {
         calls_of(&disk, "read", || assert_eq!(tx.first().unwrap().unwrap().0, key(first)))
     };
     let tx = db.begin();
-    (4000..8000).for_each(|n| tx.delete(key(n)));
-    assert!(reads_to_find(&tx, 8000) > 20 && reads_to_find(&tx, 8000) <= 4);
+    (20_000..40_000).for_each(|n| tx.delete(key(n)));
+    assert!(reads_to_find(&tx, 40_000) > 20 && reads_to_find(&tx, 40_000) <= reads_to_jump(&db));
     drop(tx);
 
     let tx = db.begin();
     tx.put("z", "");
-    assert!(reads_to_find(&tx, 4000) <= 4);
+    assert!(reads_to_find(&tx, 20_000) <= reads_to_jump(&db));
     Ok(())
 }
 

@@ -5,7 +5,8 @@ use std::ops::{Bound, RangeBounds};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
-use siftdb::{Batch, Error, Fault};
+use siftdb::inspect::layout;
+use siftdb::{Batch, Bytes, Error, Fault};
 
 use crate::support::*;
 
@@ -62,6 +63,50 @@ fn the_two_ends_of_an_iterator_meet_and_do_not_cross() -> Outcome {
         keys.sort();
         assert_eq!(keys, ["a", "b", "c"]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_long_scan_reads_many_blocks_a_call_and_a_short_one_only_its_own() -> Outcome {
+    let (disk, db) = store_with(|options| options.cache_bytes(0));
+    // Every thousandth value is larger than any read ahead.
+    let value = |n| noise(n, if n % 1000 == 500 { 100_000 } else { 200 });
+    db.bulk_load((0..5000).map(|n| (key(n), value(n))))?;
+    let is_right = |n, pair: siftdb::Result<(Bytes, Bytes)>| {
+        pair.is_ok_and(|pair| pair.0 == key(n).as_bytes() && *pair.1 == *value(n))
+    };
+    assert!(is_right(0, db.iter().next().unwrap()));
+
+    let one = || assert!(is_right(2000, db.range(key(2000)..).next().unwrap()));
+    assert_eq!(calls_of(&disk, "read", one), 1);
+    let blocks: u64 = tables(&db).iter().map(|table| table.blocks).sum();
+    for backward in [false, true] {
+        let mut iter = db.iter();
+        let reads = calls_of(&disk, "read", || {
+            for n in 0..5000 {
+                let (n, pair) =
+                    if backward { (4999 - n, iter.next_back()) } else { (n, iter.next()) };
+                assert!(is_right(n, pair.unwrap()));
+            }
+        });
+        assert!(reads < blocks / 4, "{reads} reads for {blocks} blocks");
+    }
+    Ok(())
+}
+
+#[test]
+fn damage_that_was_only_read_ahead_fails_no_scan_before_it_is_reached() -> Outcome {
+    let (disk, db) = store_with(|options| options.cache_bytes(0));
+    db.bulk_load((0..1000).map(|n| (key(n), noise(n, 200))))?;
+    let path = &files_ending(&disk, "table")[0];
+    let file = disk.read(path)?;
+    let blocks = layout(&file).regions;
+    let before: usize = blocks[..30].iter().map(|block| block.entries().len()).sum();
+    flip_byte(&disk, path, blocks[30].offset as usize);
+
+    let mut iter = db.iter();
+    assert!(iter.by_ref().take(before - 1).all(|pair| pair.is_ok()));
+    assert_fails!(iter.take(2).find(Result::is_err).unwrap(), Error::Corruption { .. }, ".table");
     Ok(())
 }
 
