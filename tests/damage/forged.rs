@@ -3,7 +3,8 @@
 use siftdb::inspect::{repair, verify};
 use siftdb::{Error, SimDisk};
 
-use crate::forge::{PLACES, Place, SAMPLE, Target, run};
+use crate::exercise;
+use crate::forge::{PLACES, Place, SAMPLE};
 use crate::judge::{Repaired, some_of};
 use crate::sample::{DIR, KEYSPACES, files, key, options};
 
@@ -87,24 +88,27 @@ fn verify_sees_what_no_checksum_can() {
 }
 
 #[test]
-fn random_forgeries_bring_no_panic() {
+fn a_forged_byte_anywhere_brings_no_panic() {
     let mut random = fastrand::Rng::with_seed(6);
-    for target in [Target::Table, Target::Filter, Target::Log, Target::Manifest] {
-        for _ in some_of(0..250, 8) {
-            let edit = |_| {
-                let byte = [random.u8(..), random.u8(..4), 0xff][random.usize(..3)];
-                [random.u8(..), random.u8(..), 0, byte]
-            };
-            let edits: Vec<_> = (0..2).map(edit).collect();
-            let edits = edits[..random.usize(1..=2)].as_flattened();
-            let passed = std::panic::catch_unwind(|| run(target, edits)).is_ok();
-            assert!(passed, "{target:?} {edits:?}");
-        }
+    let is_second_copy = |place: &Place| place.name == "copy" && place.extent.start > 0;
+    let places: Vec<_> = PLACES.iter().filter(|place| !is_second_copy(place)).collect();
+    for _ in some_of(0..1000, 16) {
+        let (place, disk) = (random.choice(&places).unwrap(), SAMPLE.disk.copy(0));
+        let offset = random.usize(..place.extent.len());
+        let byte = [random.u8(..), random.u8(..4), 0xff][random.usize(..3)];
+        println!("{}, {:?}: {byte} at {offset}", place.path, place.extent);
+        place.forge(&disk, offset, byte);
+        exercise::read(&disk, &place.path);
+        exercise::rewrite(&disk);
     }
 }
 
-/// The fuzzer found this one.
 #[test]
 fn keys_out_of_order_under_a_range_delete_do_not_make_a_scan_loop() {
-    run(Target::Table, &[0x99; 4]);
+    let in_tables = ["data block", "index", "properties", "footer"];
+    let places = PLACES.iter().filter(|place| in_tables.contains(&place.name));
+    let (place, disk) = (places.cycle().nth(0x99).unwrap(), SAMPLE.disk.copy(0));
+    place.forge(&disk, 0x9999 % place.extent.len(), 0x99);
+    assert!(!exercise::read(&disk, &place.path));
+    exercise::rewrite(&disk);
 }

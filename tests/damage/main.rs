@@ -1,12 +1,23 @@
 //! Damages stores on a simulated disk. Every read must be right or an error that names the file,
 //! verify must notice, and repair must be exactly right outside the ranges that it lists.
 
+#[path = "../filters/any.rs"]
+#[expect(dead_code, reason = "the filter tests use the rest")]
+mod any;
 #[cfg(feature = "cli")]
 mod commands;
+mod exercise;
 mod forge;
 mod forged;
+mod fuzzed;
 mod judge;
 mod layout;
+mod plant;
 mod repair;
 mod sample;
 mod sweep;
+mod targets;
+
+/// These stores are tiny, so a length that was believed unchecked ends the tests.
+#[global_allocator]
+static ALLOCATOR: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, 256 << 20);

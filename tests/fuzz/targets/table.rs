@@ -1,5 +1,3 @@
 #![no_main]
 
-use siftdb_fuzz::forge::{Target, run};
-
-libfuzzer_sys::fuzz_target!(|edits: &[u8]| run(Target::Table, edits));
+siftdb_fuzz::fuzz!(Table);

@@ -1,0 +1,35 @@
+//! Keeps the fuzz targets working, and replays what they have found.
+
+use crate::exercise;
+use crate::forge::SAMPLE;
+use crate::judge::some_of;
+use crate::plant::Planted;
+use crate::sample::files;
+use crate::targets::Target;
+
+#[test]
+fn each_seed_stands_for_the_sound_file_that_it_came_from() {
+    for target in [Target::Table, Target::Log, Target::Manifest] {
+        for seed in target.seeds() {
+            let Planted { disk, path } = target.plant(&seed).unwrap();
+            assert!(files(&disk) == files(&SAMPLE.disk), "{path}");
+            assert!(exercise::read(&disk, path));
+        }
+    }
+}
+
+#[test]
+fn parts_that_grow_or_shrink_bring_no_panic() {
+    let mut random = fastrand::Rng::with_seed(7);
+    for target in [Target::Table, Target::Filter, Target::Log, Target::Manifest] {
+        let seeds = target.seeds();
+        for _ in some_of(0..250, 16) {
+            let mut input = random.choice(&seeds).unwrap().clone();
+            let start = random.usize(..input.len());
+            let end = input.len().min(start + random.usize(..4));
+            input.splice(start..end, vec![random.u8(..); random.usize(..4)]);
+            println!("{target:?}: {}", input.escape_ascii());
+            target.run(&input, true);
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The four fuzz targets: what each starts from, and what it does with an input.
+
+use super::any::{Any, key, keys};
+use super::plant::{self, Planted};
+use super::{exercise, sample};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    Table,
+    /// Which of the sample's tables: u8 | items: u64 | a filter's kind, hash, parameters and array.
+    Filter,
+    Log,
+    Manifest,
+}
+
+impl Target {
+    /// Inputs that stand for sound files.
+    pub fn seeds(self) -> Vec<Vec<u8>> {
+        match self {
+            Self::Table => plant::table_seeds(),
+            Self::Log => vec![plant::log_seed()],
+            Self::Manifest => vec![plant::manifest_seed()],
+            Self::Filter => {
+                let keys = Vec::from_iter((0..40).map(|number| sample::key(number).into()));
+                let seed = |filter: Any| {
+                    let bytes = filter.to_bytes();
+                    [&[0], &40_u64.to_le_bytes()[..], &bytes[4..bytes.len() - 4]].concat()
+                };
+                Any::all(&keys, 0.05).map(seed).into()
+            }
+        }
+    }
+
+    pub fn plant(self, input: &[u8]) -> Option<Planted> {
+        match self {
+            Self::Table => plant::table(input),
+            Self::Log => Some(plant::log(input)),
+            Self::Manifest => Some(plant::manifest(input)),
+            Self::Filter => {
+                let ([which, items @ ..], filter) = input.split_first_chunk::<9>()?;
+                let (header, rest) = filter.split_at_checked(2)?;
+                plant::filter_block(*which, &[header, items, rest].concat())
+            }
+        }
+    }
+
+    /// Reads the store that `input` stands for and, if `rewrite` is set, repairs and compacts it too.
+    pub fn run(self, input: &[u8], rewrite: bool) {
+        let Some(Planted { disk, path }) = self.plant(input) else { return };
+        exercise::read(&disk, path);
+        if rewrite {
+            exercise::rewrite(&disk);
+        }
+        if self == Self::Filter {
+            use_standalone(&input[9..]);
+        }
+    }
+}
+
+/// Tries the bytes as each of the five public filters too.
+fn use_standalone(filter: &[u8]) {
+    static KINDS: std::sync::LazyLock<[Any; 5]> = std::sync::LazyLock::new(|| Any::all(&[], 0.5));
+    let mut bytes = [b"SFLT", filter].concat();
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    for mut filter in KINDS.iter().filter_map(|kind| kind.parse(&bytes).ok()) {
+        assert_eq!(filter.to_bytes(), bytes);
+        assert!((0.0..=1.0).contains(&filter.current_rate()));
+        let mut added = keys(0..8);
+        match &mut filter {
+            Any::Blocked(filter) => filter.extend(added.iter().copied()),
+            Any::Classic(filter) => filter.extend(added.iter().copied()),
+            Any::Counting(filter) => filter.extend(added.iter().copied()),
+            Any::Scalable(filter) => added.retain(|&key| filter.insert(key).is_ok()),
+            Any::Fuse(_) => added.retain(|&key| filter.may_contain(key)),
+        }
+        assert!(added.into_iter().all(|key| filter.may_contain(key)));
+        if let Any::Counting(filter) = &mut filter {
+            assert!(filter.remove(key(0)) && filter.to_classic().is_ok());
+        }
+    }
+}
