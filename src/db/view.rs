@@ -104,7 +104,7 @@ impl View {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn in_memory(
         &self,
         state: &State,
@@ -122,10 +122,13 @@ impl View {
             }
             attempt.read(self.keyspace, Span::point(key), None);
         }
-        state.memtables().enumerate().find_map(|(at, memtable)| {
+        for (at, memtable) in state.memtables().enumerate() {
             let horizon = self.pinned.as_ref().map(|pinned| &pinned.memtables[at].horizon);
-            seen(memtable.get(self.keyspace, key, hash, horizon))
-        })
+            if let found @ Some(_) = seen(memtable.get(self.keyspace, key, hash, horizon)) {
+                return found;
+            }
+        }
+        None
     }
 
     #[inline]

@@ -143,6 +143,18 @@ impl Memtable {
         if !self.presence.get()?.may_contain(hash) && !self.has_range_deletes.load(Relaxed) {
             return None;
         }
+        self.search(keyspace, key, hash, horizon)
+    }
+
+    /// Kept out of line, because most reads get no further than the filter.
+    #[inline(never)]
+    fn search(
+        &self,
+        keyspace: KeyspaceId,
+        key: &[u8],
+        hash: u64,
+        horizon: Option<&Horizon>,
+    ) -> Option<Found> {
         let Contents { arena, index, ranges, .. } = &*self.contents.read();
         let (end, ranges) = horizon.map_or((arena.end(), ranges), |then| (then.end, &then.ranges));
         let newest = index.get(hash, |offset| arena.holds(offset, keyspace, key));

@@ -17,16 +17,17 @@ use std::sync::Arc;
 use super::run::Run;
 use crate::bytes::Bytes;
 use crate::heads::Heads;
+use crate::table::Table;
 
-/// Past the end of every run.
-const NO_TABLE: u32 = u32::MAX;
+/// For each run, newest first, its table in one stretch.
+pub(crate) type Row = [Option<Arc<Table>>];
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Fences {
     keys: Vec<Bytes>,
     heads: Heads,
-    /// The rows end to end, each with a place for every run.
-    places: Vec<u32>,
+    /// End to end.
+    rows: Box<Row>,
     runs: usize,
 }
 
@@ -39,13 +40,13 @@ impl Fences {
         keys.dedup();
 
         let (heads, stretches) = (Heads::new(keys.len(), |i| &keys[i]), keys.len() + 1);
-        let places = vec![NO_TABLE; stretches * runs.len()];
-        let mut fences = Self { keys, heads, places, runs: runs.len() };
+        let rows = vec![None; stretches * runs.len()].into();
+        let mut fences = Self { keys, heads, rows, runs: runs.len() };
         for (at, run) in runs.iter().enumerate() {
-            for (place, table) in (0..).zip(&run.tables) {
+            for table in &run.tables {
                 let end = table.span().end.key().map_or(stretches, |end| fences.stretch(end));
                 for stretch in fences.stretch(&table.span().start)..end {
-                    fences.places[stretch * runs.len() + at] = place;
+                    fences.rows[stretch * runs.len() + at] = Some(Arc::clone(table));
                 }
             }
         }
@@ -58,9 +59,8 @@ impl Fences {
         self.heads.search(key, |i| &self.keys[i]).map_or_else(|below| below, |at| at + 1)
     }
 
-    /// For each run, what to give [`Run::table_at`] for the table that spans `key`.
     #[inline]
-    pub(super) fn row(&self, key: &[u8]) -> &[u32] {
-        &self.places[self.stretch(key) * self.runs..][..self.runs]
+    pub(super) fn row(&self, key: &[u8]) -> &Row {
+        &self.rows[self.stretch(key) * self.runs..][..self.runs]
     }
 }

@@ -6,9 +6,9 @@
 //! Invariant: runs are listed newest first, none is empty, and only level 0 has several.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::fences::Fences;
+use super::fences::{Fences, Row};
 use super::run::Run;
 use crate::entry::Tally;
 use crate::fs::FileId;
@@ -21,7 +21,8 @@ pub(crate) const BOTTOM: u8 = 6;
 #[derive(Clone, Default)]
 pub(crate) struct Tree {
     pub(crate) runs: Box<[Arc<Run>]>,
-    pub(super) fences: Fences,
+    /// Made by the first point read.
+    fences: OnceLock<Fences>,
 }
 
 pub(crate) struct Edit {
@@ -39,7 +40,13 @@ impl Edit {
 
 impl Tree {
     pub(crate) fn new(runs: Vec<Arc<Run>>) -> Self {
-        Self { fences: Fences::new(&runs), runs: runs.into() }
+        Self { runs: runs.into(), fences: OnceLock::new() }
+    }
+
+    /// Each run's table that spans `key`.
+    #[inline]
+    pub(super) fn row(&self, key: &[u8]) -> &Row {
+        self.fences.get_or_init(|| Fences::new(&self.runs)).row(key)
     }
 
     pub(crate) fn tables(&self) -> impl Iterator<Item = &Arc<Table>> + Clone {

@@ -6,6 +6,7 @@
 //! Invariant: a filter's "no" skips a table's entries, never its range deletes.
 
 use super::counters::ThreadCounters;
+use super::fences::Row;
 use super::levels::Tree;
 use super::step::{Observer, Outcome, Step};
 use crate::bytes::Bytes;
@@ -27,10 +28,9 @@ impl<'a> Lookup<'a> {
     /// Finds the key's table in each run, and starts loading their filters, so that the waits for
     /// memory overlap each other and the search of the memtables.
     #[inline]
-    pub(crate) fn locate(&self, key: &[u8], hash: KeyHash) -> &'a [u32] {
-        let row = self.tree.fences.row(key);
-        let tables = self.tree.runs.iter().zip(row).filter_map(|(run, &at)| run.table_at(at));
-        tables.for_each(|table| self.prefetch(table, hash));
+    pub(crate) fn locate(&self, key: &[u8], hash: KeyHash) -> &'a Row {
+        let row = self.tree.row(key);
+        row.iter().flatten().for_each(|table| self.prefetch(table, hash));
         row
     }
 
@@ -38,17 +38,16 @@ impl<'a> Lookup<'a> {
     #[inline]
     pub(crate) fn get(
         &self,
-        row: &[u32],
+        row: &Row,
         key: &[u8],
         hash: KeyHash,
         observer: &mut impl Observer,
     ) -> Result<Option<Found>> {
-        for (number, (run, &place)) in self.tree.runs.iter().zip(row).enumerate() {
-            let table = run.table_at(place);
+        for (number, (run, table)) in self.tree.runs.iter().zip(row).enumerate() {
             observer.see(|| Step::KeyRange {
                 run: number,
                 level: run.level,
-                table: table.map(|table| Name::Table(table.id()).to_string()),
+                table: table.as_ref().map(|table| Name::Table(table.id()).to_string()),
             });
             let Some(table) = table else { continue };
             let counters = &self.counters.levels[usize::from(run.level)];

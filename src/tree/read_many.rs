@@ -32,9 +32,9 @@ struct Visit<'t> {
 impl Lookup<'_> {
     /// Fills in what the runs know about each key that has no answer yet.
     pub(crate) fn get_many(&self, wanted: &mut [Wanted<'_>]) -> Result<()> {
-        let rows: Vec<_> = wanted.iter().map(|key| self.tree.fences.row(key.key)).collect();
+        let rows: Vec<_> = wanted.iter().map(|key| self.tree.row(key.key)).collect();
         for (number, run) in self.tree.runs.iter().enumerate() {
-            let mut visits = self.plan(run, wanted, |at| run.table_at(rows[at][number]))?;
+            let mut visits = self.plan(run, wanted, |at| rows[at][number].as_deref())?;
             visits.sort_unstable_by_key(|visit| (visit.table.id(), visit.block));
             let same_block =
                 |a: &Visit, b: &Visit| (a.table.id(), a.block) == (b.table.id(), b.block);

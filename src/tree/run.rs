@@ -41,12 +41,6 @@ impl Run {
         Some(&self.tables[self.floor(key)?]).filter(|table| table.span().end.is_above(key))
     }
 
-    /// The table at a place from the tree's fences, where a place past the end stands for none.
-    #[inline]
-    pub(super) fn table_at(&self, place: u32) -> Option<&Table> {
-        self.tables.get(place as usize).map(|table| &**table)
-    }
-
     /// The places of the tables that share a key with `span`.
     pub(super) fn places(&self, span: &Span) -> Range<usize> {
         let start = self.tables.partition_point(|table| !table.span().end.is_above(&span.start));
