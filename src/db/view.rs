@@ -82,7 +82,7 @@ impl View {
             let lookup = self.lookup(tree);
             let row = lookup.locate(key, hash);
             let found = match self.in_memory(state, key, hash, observer) {
-                None => lookup.get(row, key, hash, observer)?,
+                None => lookup.get(&row, key, hash, observer)?,
                 found => found,
             };
             Ok(found.and_then(Found::into_value))

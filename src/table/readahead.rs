@@ -48,8 +48,16 @@ impl Readahead {
                 Direction::Forward => extent.start..data_end.min(extent.end + ahead),
                 Direction::Backward => extent.start.saturating_sub(ahead)..extent.end,
             };
+            let file = file()?;
             self.bytes.resize((piece.end - piece.start) as usize, 0);
-            file()?.read_into(&mut self.bytes, piece.start)?;
+            if let Err(error) = file.read_into(&mut self.bytes, piece.start) {
+                // The bad sector may lie in a block that the scan will never reach.
+                return if piece == extent {
+                    Err(error)
+                } else {
+                    file.read(extent).map(Cow::Owned)
+                };
+            }
             self.held = piece;
         }
         Ok(Cow::Borrowed(&self.bytes[(extent.start - self.held.start) as usize..][..len as usize]))

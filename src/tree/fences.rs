@@ -22,6 +22,9 @@ use crate::table::Table;
 /// For each run, newest first, its table in one stretch.
 pub(crate) type Row = [Option<Arc<Table>>];
 
+/// The rows take fences times runs. Only a store whose compactions are never run has more than this.
+const MAX_RUNS: usize = 32;
+
 #[derive(Clone)]
 pub(super) struct Fences {
     keys: Vec<Bytes>,
@@ -32,7 +35,11 @@ pub(super) struct Fences {
 }
 
 impl Fences {
-    pub(super) fn new(runs: &[Arc<Run>]) -> Self {
+    /// `None` if there are too many runs.
+    pub(super) fn new(runs: &[Arc<Run>]) -> Option<Self> {
+        if runs.len() > MAX_RUNS {
+            return None;
+        }
         let spans = runs.iter().flat_map(|run| &run.tables).map(|table| table.span());
         let edges = spans.flat_map(|span| [Some(&*span.start), span.end.key()]);
         let mut keys: Vec<_> = edges.flatten().map(Bytes::new).collect();
@@ -50,7 +57,7 @@ impl Fences {
                 }
             }
         }
-        fences
+        Some(fences)
     }
 
     /// How many fences are at or below `key`.

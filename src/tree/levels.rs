@@ -5,8 +5,9 @@
 //!
 //! Invariant: runs are listed newest first, none is empty, and only level 0 has several.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::fences::{Fences, Row};
 use super::run::Run;
@@ -21,8 +22,7 @@ pub(crate) const BOTTOM: u8 = 6;
 #[derive(Clone, Default)]
 pub(crate) struct Tree {
     pub(crate) runs: Box<[Arc<Run>]>,
-    /// Made by the first point read.
-    fences: OnceLock<Fences>,
+    fences: Option<Fences>,
 }
 
 pub(crate) struct Edit {
@@ -40,13 +40,16 @@ impl Edit {
 
 impl Tree {
     pub(crate) fn new(runs: Vec<Arc<Run>>) -> Self {
-        Self { runs: runs.into(), fences: OnceLock::new() }
+        Self { fences: Fences::new(&runs), runs: runs.into() }
     }
 
     /// Each run's table that spans `key`.
     #[inline]
-    pub(super) fn row(&self, key: &[u8]) -> &Row {
-        self.fences.get_or_init(|| Fences::new(&self.runs)).row(key)
+    pub(super) fn row(&self, key: &[u8]) -> Cow<'_, Row> {
+        match &self.fences {
+            Some(fences) => Cow::Borrowed(fences.row(key)),
+            None => self.runs.iter().map(|run| run.table_for(key).cloned()).collect(),
+        }
     }
 
     pub(crate) fn tables(&self) -> impl Iterator<Item = &Arc<Table>> + Clone {

@@ -5,6 +5,8 @@
 //!
 //! Invariant: a filter's "no" skips a table's entries, never its range deletes.
 
+use std::borrow::Cow;
+
 use super::counters::ThreadCounters;
 use super::fences::Row;
 use super::levels::Tree;
@@ -28,7 +30,7 @@ impl<'a> Lookup<'a> {
     /// Finds the key's table in each run, and starts loading their filters, so that the waits for
     /// memory overlap each other and the search of the memtables.
     #[inline]
-    pub(crate) fn locate(&self, key: &[u8], hash: KeyHash) -> &'a Row {
+    pub(crate) fn locate(&self, key: &[u8], hash: KeyHash) -> Cow<'a, Row> {
         let row = self.tree.row(key);
         row.iter().flatten().for_each(|table| self.prefetch(table, hash));
         row

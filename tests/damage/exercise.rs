@@ -24,7 +24,9 @@ pub fn read(disk: &SimDisk, path: &str) -> bool {
     assert_eq!(end, file.len() as u64);
 
     let is_sound = is_sound(disk);
-    let found = options(disk).read_only(true).open(DIR).and_then(|db| contents(&db, is_sound));
+    // With no cache, each way of reading goes to the file. `rewrite` reads through the cache.
+    let uncached = options(disk).read_only(true).cache_bytes(0);
+    let found = uncached.open(DIR).and_then(|db| contents(&db, is_sound));
     assert!(!is_sound || found.is_ok(), "verify passed a store that fails: {found:?}");
     is_sound
 }
@@ -65,12 +67,13 @@ fn contents(db: &Db, is_sound: bool) -> Result<Vec<Pairs>, Error> {
 /// Reads in every way, even after a failure.
 fn pairs(space: &Keyspace, is_sound: bool) -> Result<Pairs, Error> {
     let (range, prefix) = (key(8)..key(31), b"1/");
-    let keys = Vec::from_iter((0..40).step_by(3).map(key));
 
     let forward: Result<Pairs, _> = space.iter().collect();
     let backward: Result<Pairs, _> = space.iter().rev().collect();
     let prefixed: Result<Pairs, _> = space.prefix(prefix).collect();
     let ranged: Result<Pairs, _> = space.range(range.clone()).rev().collect();
+    let met = forward.iter().flatten().map(|(key, _)| key.to_vec());
+    let keys = Vec::from_iter((0..40).step_by(3).map(key).chain(met));
     let many = space.get_many(&keys);
     let single = Vec::from_iter(keys.iter().map(|key| space.get(key)));
     drop(space.describe());

@@ -1,11 +1,11 @@
-//! Keeps the fuzz targets working, and replays what they have found.
+//! Keeps the fuzz targets working. What they find becomes a test in `forged.rs`.
 
 use crate::exercise;
 use crate::forge::SAMPLE;
 use crate::judge::some_of;
 use crate::plant::Planted;
 use crate::sample::files;
-use crate::targets::Target;
+use crate::targets::{Target, standalone};
 
 #[test]
 fn each_seed_stands_for_the_sound_file_that_it_came_from() {
@@ -16,6 +16,7 @@ fn each_seed_stands_for_the_sound_file_that_it_came_from() {
             assert!(exercise::read(&disk, path));
         }
     }
+    assert!(Target::Filter.seeds().iter().all(|seed| standalone(seed).len() == 1));
 }
 
 #[test]

@@ -14,7 +14,7 @@ pub enum Target {
 }
 
 impl Target {
-    /// Inputs that stand for sound files.
+    /// Inputs that stand for sound files, or for sound filters of each kind.
     pub fn seeds(self) -> Vec<Vec<u8>> {
         match self {
             Self::Table => plant::table_seeds(),
@@ -52,18 +52,26 @@ impl Target {
             exercise::rewrite(&disk);
         }
         if self == Self::Filter {
-            use_standalone(&input[9..]);
+            use_standalone(input);
         }
     }
 }
 
-/// Tries the bytes as each of the five public filters too.
-fn use_standalone(filter: &[u8]) {
+/// The public filters, of the five, that a `Filter` input is a sound one of.
+pub fn standalone(input: &[u8]) -> Vec<Any> {
     static KINDS: std::sync::LazyLock<[Any; 5]> = std::sync::LazyLock::new(|| Any::all(&[], 0.5));
-    let mut bytes = [b"SFLT", filter].concat();
+    let mut bytes = [b"SFLT", &input[9..]].concat();
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-    for mut filter in KINDS.iter().filter_map(|kind| kind.parse(&bytes).ok()) {
-        assert_eq!(filter.to_bytes(), bytes);
+    let parsed = KINDS.iter().map(|kind| kind.parse(&bytes)).inspect(|parsed| match parsed {
+        Ok(filter) => assert_eq!(filter.to_bytes(), bytes),
+        // A filter survives a refused allocation, but a few bytes must not ask for one.
+        Err(error) => assert!(!error.to_string().contains("cannot allocate"), "{error}"),
+    });
+    parsed.flatten().collect()
+}
+
+fn use_standalone(input: &[u8]) {
+    for mut filter in standalone(input) {
         assert!((0.0..=1.0).contains(&filter.current_rate()));
         let mut added = keys(0..8);
         match &mut filter {
@@ -71,6 +79,7 @@ fn use_standalone(filter: &[u8]) {
             Any::Classic(filter) => filter.extend(added.iter().copied()),
             Any::Counting(filter) => filter.extend(added.iter().copied()),
             Any::Scalable(filter) => added.retain(|&key| filter.insert(key).is_ok()),
+            // It takes no more keys, so it is only asked.
             Any::Fuse(_) => added.retain(|&key| filter.may_contain(key)),
         }
         assert!(added.into_iter().all(|key| filter.may_contain(key)));

@@ -1,4 +1,4 @@
-//! Joins libFuzzer to the targets. They live with the damage tests, which replay what they find.
+//! Joins libFuzzer to the targets. They live with the damage tests, which keep them working.
 
 #[path = "../filters/any.rs"]
 pub mod any;

@@ -28,6 +28,23 @@ fn after_very_many_flushes_metadata_and_opening_follow_the_live_files() -> Outco
 }
 
 #[test]
+fn reads_stay_right_however_many_runs_pile_up() -> Outcome {
+    let (_, db) = store();
+    for runs in 1..=50 {
+        db.put(key(runs), "old")?;
+        db.put(key(runs - 1), "new")?;
+        db.flush()?;
+        assert_eq!(db.stats().runs, runs);
+        let keys = Vec::from_iter((0..=runs + 1).map(key));
+        let mut expected = vec![Some("new".into()); runs as usize];
+        expected.extend([Some("old".into()), None]);
+        assert_eq!(db.get_many(&keys)?, expected);
+        assert!(keys.iter().map(|key| db.get(key).unwrap()).eq(expected));
+    }
+    Ok(())
+}
+
+#[test]
 fn many_short_opens_leave_a_handful_of_files() -> Outcome {
     for key in [key, scattered] {
         let disk = SimDisk::new(1);

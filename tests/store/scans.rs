@@ -111,12 +111,25 @@ fn damage_that_was_only_read_ahead_fails_no_scan_before_it_is_reached() -> Outco
 }
 
 #[test]
+fn a_read_ahead_that_fails_does_not_fail_the_scan() -> Outcome {
+    let (disk, db) = store_with(|options| options.cache_bytes(0));
+    db.bulk_load((0..1000).map(|n| (key(n), noise(n, 200))))?;
+    let mut iter = db.iter();
+    iter.next().unwrap()?;
+    disk.plan(Fault::FailOnce, 0);
+    assert_eq!(iter.collect::<Result<Vec<_>, _>>()?.len(), 999);
+    assert_eq!(disk.faults_struck(), 1);
+    Ok(())
+}
+
+#[test]
 fn an_iterator_that_has_failed_yields_nothing_more() -> Outcome {
     let (disk, db) = store_with(|options| options.cache_bytes(0));
     db.bulk_load((0..1000).map(|n| (key(n), noise(n, 50))))?;
     let mut iter = db.iter();
-    disk.plan(Fault::FailOnce, 2);
+    disk.plan(Fault::FailFromThenOn, 2);
     assert_fails!(iter.find(Result::is_err).unwrap(), Error::Io { operation: "read", .. });
+    disk.lift_faults();
     assert!(iter.next().is_none() && iter.next_back().is_none());
 
     let mut cursor = db.cursor();
