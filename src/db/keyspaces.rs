@@ -6,13 +6,12 @@
 use std::sync::Arc;
 
 use super::engine::Engine;
+use super::manifest::MAX_NAME_BYTES;
 use super::options::KeyspaceOptions;
 use super::state::{Space, State};
 use crate::entry::KeyspaceId;
 use crate::error::{Error, Result};
 use crate::span::Span;
-
-const MAX_NAME_BYTES: usize = 255;
 
 impl Engine {
     pub(super) fn open_keyspace(

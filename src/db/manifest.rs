@@ -27,6 +27,7 @@ use crate::wal::SeqNo;
 
 pub(crate) const MAGIC: [u8; 8] = *b"siftman\0";
 pub(crate) const DEFAULT_KEYSPACE: &str = "default";
+pub(super) const MAX_NAME_BYTES: usize = 255;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Manifest {
@@ -168,6 +169,12 @@ impl Manifest {
         let ids: Vec<_> =
             self.keyspaces.iter().map(|keyspace| keyspace.id).chain([self.next_keyspace]).collect();
         ensure(ids.is_sorted_by(|a, b| a < b), "the keyspaces are out of order")?;
+        // No call could reach a keyspace with such a name.
+        let mut names = BTreeSet::new();
+        for KeyspaceRecord { name, .. } in &self.keyspaces {
+            let fits = (1..=MAX_NAME_BYTES).contains(&name.len());
+            ensure(fits && names.insert(name), "a keyspace's name is empty, too long or taken")?;
+        }
         let first = self.keyspaces.first().map(|keyspace| (keyspace.id, &*keyspace.name));
         ensure(
             first == Some((KeyspaceId::DEFAULT, DEFAULT_KEYSPACE)),

@@ -6,6 +6,7 @@ use siftdb::{Error, SimDisk};
 use crate::exercise;
 use crate::forge::{PLACES, Place, SAMPLE};
 use crate::judge::{Repaired, some_of};
+use crate::plant::{self, Planted};
 use crate::sample::{DIR, KEYSPACES, files, key, options};
 
 fn first(name: &str) -> &'static Place {
@@ -103,6 +104,27 @@ fn a_forged_byte_anywhere_brings_no_panic() {
     }
 }
 
+/// Found by the `manifest` fuzz target.
+#[test]
+fn a_keyspace_that_no_name_could_reach_is_damage() {
+    let (fields, old) = (plant::manifest_seed(), KEYSPACES[1].as_bytes());
+    let at = fields.windows(old.len()).position(|window| window == old).unwrap();
+    let named = |name: &[u8]| {
+        let string = [&plant::varint(name.len()), name].concat();
+        plant::manifest(&[&fields[..at - 1], &string, &fields[at + old.len()..]].concat())
+    };
+    for name in [&b""[..], &[b'n'; 256], KEYSPACES[0].as_bytes(), KEYSPACES[2].as_bytes()] {
+        let Planted { disk, path } = named(name);
+        let error = options(&disk).open(DIR).unwrap_err().to_string();
+        assert!(error.contains(path) && error.contains("a keyspace's name"), "{error}");
+        assert!(!exercise::read(&disk, path));
+        exercise::rewrite(&disk);
+    }
+    let Planted { disk, path } = named(&[b'n'; 255]);
+    assert!(exercise::read(&disk, path));
+}
+
+/// Found by the `table` fuzz target.
 #[test]
 fn keys_out_of_order_under_a_range_delete_do_not_make_a_scan_loop() {
     let in_tables = ["data block", "index", "properties", "footer"];

@@ -71,7 +71,7 @@ fn append(file: &mut Vec<u8>, name: &str, fields: &[&[u8]]) -> usize {
     end - start
 }
 
-fn varint(n: usize) -> Vec<u8> {
+pub fn varint(n: usize) -> Vec<u8> {
     if n < 0x80 { vec![n as u8] } else { [vec![n as u8 | 0x80], varint(n >> 7)].concat() }
 }
 
