@@ -62,12 +62,12 @@ impl Engine {
         }
     }
 
-    /// A flush needs memory too, so the next memtable may fill only by half while one runs.
+    /// A flush needs memory too, so the next memtable may fill only by a quarter while one runs.
     #[inline]
     fn outruns_flush(&self, state: &State) -> bool {
         !state.frozen.is_empty()
             && !self.options.manual_maintenance
-            && state.active.bytes() > self.options.sizes.memtable_bytes / 2
+            && state.active.bytes() > self.options.sizes.memtable_bytes / 4
     }
 
     #[cold]
