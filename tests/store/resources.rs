@@ -77,8 +77,9 @@ fn stats_report_the_memory_and_it_stays_within_the_budgets() -> Outcome {
         db.put(scattered(n), noise(n, 100))?;
         assert!(db.get(scattered(n / 2))?.is_some());
         let stats = db.stats();
-        // One memtable fills while the other is flushed, and either may pass its size by a little.
-        assert!(stats.memtable_bytes <= 2 * (36 << 10) && stats.cache_bytes <= 64 << 10);
+        // One memtable fills by a quarter while the other is flushed, and each may overshoot a little.
+        assert!(stats.memtable_bytes <= (32 + 8 + 4) << 10, "{}", stats.memtable_bytes);
+        assert!(stats.cache_bytes <= 64 << 10);
     }
     db.compact()?;
     db.count()?;
