@@ -158,6 +158,10 @@ impl Memtable {
         let Contents { arena, index, ranges, .. } = &*self.contents.read();
         let (end, ranges) = horizon.map_or((arena.end(), ranges), |then| (then.end, &then.ranges));
         let newest = index.get(hash, |offset| arena.holds(offset, keyspace, key));
+        // A false positive is chance. If it found a scan's note, a history's reads would not replay.
+        if newest.is_none() && !self.has_range_deletes.load(Relaxed) {
+            return None;
+        }
         match (newest.and_then(|offset| arena.visible(offset, end)), ranges.covering(keyspace, key))
         {
             (Some(offset), range) if range.is_none_or(|range| range.before <= offset) => {

@@ -72,3 +72,10 @@ fn stepped_histories_survive_crashes() {
 fn threaded_histories_survive_crashes() {
     Tally::of_seeds(1000..1020, &EVENTS, |seed| history(seed, true));
 }
+
+/// This one reads keys under a scan's notes, where a memtable's randomly seeded filter could show.
+#[test]
+fn a_stepped_history_replays_exactly() {
+    let first = history(2251, false).to_string();
+    (0..10).for_each(|_| assert_eq!(history(2251, false).to_string(), first));
+}
