@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::snapshot::Snapshot;
 use crate::base::error::Result;
-use crate::engine::{Options, Packer, destroy, unpack};
+use crate::engine::{Archiver, Options, destroy, unpack};
 use crate::fs::Disk;
 
 impl Snapshot {
@@ -24,7 +24,7 @@ impl Snapshot {
     /// ```
     #[doc(alias = "stream", alias = "replicate")]
     pub fn archive(&self) -> impl Read + Send + use<> {
-        Packer::new(&self.view)
+        Archiver::new(&self.view)
     }
 }
 

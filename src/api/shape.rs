@@ -7,7 +7,6 @@ use crate::base::clock::Time;
 use crate::base::entry::{KeyspaceId, Tally};
 use crate::engine::State;
 use crate::filter::FilterKind;
-use crate::fs::Name;
 use crate::table::Table;
 
 /// What [`Keyspace::describe`](crate::Keyspace::describe) returns. A read goes through it in order.
@@ -47,7 +46,8 @@ pub struct RunShape {
 #[non_exhaustive]
 #[doc(alias = "SSTable", alias = "SST")]
 pub struct TableShape {
-    /// Its name in the store's directory.
+    /// Its name in the store's directory, or that of the pack in which small tables of many
+    /// keyspaces lie together.
     pub file: String,
     /// The start of its key range, which covers its range deletes too.
     pub start: Bytes,
@@ -61,7 +61,7 @@ pub struct TableShape {
     pub range_deletes: u64,
     /// Its data blocks.
     pub blocks: u64,
-    /// The size of the file.
+    /// The size of the file, or of its part of the pack.
     pub file_bytes: u64,
     /// The size of its keys and values before compression.
     pub raw_bytes: u64,
@@ -114,7 +114,7 @@ impl TableShape {
     fn of(table: &Table) -> Self {
         let (properties, portion) = (&table.properties, table.portion());
         Self {
-            file: Name::Table(table.id()).to_string(),
+            file: table.file_name().to_string(),
             start: properties.span.start.clone(),
             end: properties.span.end.key().map(Bytes::new),
             entries: properties.tally.entries,

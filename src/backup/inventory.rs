@@ -16,6 +16,7 @@ use super::targets::{Listing, Target};
 use crate::base::error::Result;
 use crate::base::frame::Stamp;
 use crate::fs::Name;
+use crate::table::TableRecord;
 
 #[derive(Default)]
 pub(super) struct Inventory {
@@ -57,8 +58,10 @@ impl Inventory {
     }
 
     fn compare(&mut self, list: List, source: &Source) {
-        for record in list.tables().filter(|record| record.stamp != Stamp::NONE) {
-            let table = source.tables.get(&record.id).filter(|table| table.record() == *record);
+        for record in list.manifest.tables().filter(|record| record.stamp != Stamp::NONE) {
+            let table = source.tables.get(&record.id);
+            let table =
+                table.filter(|table| TableRecord { place: None, ..table.record() } == *record);
             let Some(table) = table else { continue };
             let values = table.properties.value_files.keys().map(|&id| Name::Values(id));
             let wanted = values

@@ -54,11 +54,6 @@ impl List {
         self.files.values().flatten()
     }
 
-    pub(super) fn tables(&self) -> impl Iterator<Item = &TableRecord> {
-        let runs = self.manifest.keyspaces.iter().flat_map(|keyspace| &keyspace.runs);
-        runs.flat_map(|run| &run.tables)
-    }
-
     pub(super) fn encode(&self) -> Vec<u8> {
         let mut out = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
         put_extensions(&mut out, &[]);
@@ -128,7 +123,7 @@ impl List {
         ensure(held.eq(&named), "the list and its manifest name different files")?;
         let is_whole =
             |table: &TableRecord| bytes_in(&self.files[&Name::Table(table.id)]) == table.bytes;
-        ensure(self.tables().all(is_whole), "a table's pieces do not add up to its size")
+        ensure(self.manifest.tables().all(is_whole), "a table's pieces do not add up to its size")
     }
 }
 

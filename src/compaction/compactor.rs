@@ -15,7 +15,7 @@ use crate::base::error::Result;
 use crate::base::span::{Direction, Edge, Span};
 use crate::fs::FileId;
 use crate::memtable::MemtableView;
-use crate::table::{Caching, Format, Origin, Table, TableFiles};
+use crate::table::{Caching, Format, Origin, Packer, Table, TableFiles};
 use crate::tree::{Edit, Layers, Merge, Run, Settings, Sizes, Tree};
 
 /// Where, and to which settings, one keyspace's tables are made.
@@ -25,9 +25,15 @@ pub(crate) struct Compactor<'a> {
     pub(crate) keyspace: KeyspaceId,
     pub(crate) settings: Settings,
     pub(crate) tree: &'a Tree,
+    /// Takes the tables that are to share a file with those of other keyspaces.
+    pub(crate) packer: Packer,
 }
 
 impl Compactor<'_> {
+    pub(crate) fn sharing(self, packer: &Packer) -> Self {
+        Self { packer: packer.clone(), ..self }
+    }
+
     /// Writes memtables, the newest of which has the number `generation`, as the newest run.
     pub(crate) fn flush(&self, memtables: Vec<MemtableView>, generation: FileId) -> Result<Edit> {
         let keyspace = self.keyspace;
@@ -50,13 +56,7 @@ impl Compactor<'_> {
     pub(crate) fn load(&self) -> (RunWriter, Tagger) {
         let now = self.files.new_file_id();
         let origin = Origin { keyspace: self.keyspace, oldest: now, newest: now, loaded: true };
-        let writer = RunWriter::new(
-            self.files,
-            self.format(origin),
-            self.sizes.memtable_bytes,
-            self.tree.runs.to_vec(),
-            Vec::new(),
-        );
+        let writer = RunWriter::new(&self.recipe(origin, &self.tree.runs), origin, Vec::new());
         let mut tagger =
             Tagger::new(self.files, self.keyspace, self.settings, self.sizes.table_bytes);
         // A tombstone could be dropped, though writes that come during the load need hiding too.
@@ -75,6 +75,7 @@ impl Compactor<'_> {
         Recipe {
             files: Arc::clone(self.files),
             format: self.format(origin),
+            packer: self.packer.clone(),
             memtable_bytes: self.sizes.memtable_bytes,
             older: older.to_vec(),
             settings: self.settings,
@@ -86,10 +87,11 @@ impl Compactor<'_> {
 /// How to write a run from a merge.
 pub(super) struct Recipe {
     pub(super) files: Arc<TableFiles>,
-    format: Format,
-    memtable_bytes: usize,
+    pub(super) format: Format,
+    pub(super) packer: Packer,
+    pub(super) memtable_bytes: usize,
     /// The runs that lie below it.
-    older: Vec<Arc<Run>>,
+    pub(super) older: Vec<Arc<Run>>,
     settings: Settings,
     emptied: Arc<BTreeSet<FileId>>,
 }
@@ -111,16 +113,9 @@ impl Recipe {
         let layers = Layers { keyspace: origin.keyspace, memtables, tree: Arc::new(tree) };
         let range_deletes =
             layers.range_deletes().iter().filter_map(|range| range.within(span)).collect();
-        let format = Format { origin, ..self.format };
-        let mut writer = RunWriter::new(
-            &self.files,
-            format,
-            self.memtable_bytes,
-            self.older.clone(),
-            range_deletes,
-        );
+        let mut writer = RunWriter::new(self, origin, range_deletes);
         let mut tagger =
-            Tagger::new(&self.files, origin.keyspace, self.settings, format.table_bytes);
+            Tagger::new(&self.files, origin.keyspace, self.settings, self.format.table_bytes);
         tagger.emptied = Arc::clone(&self.emptied);
 
         let mut merge = Merge::new(Arc::new(layers), span.clone(), Caching::Bypass);

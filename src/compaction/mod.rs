@@ -11,6 +11,7 @@
 //! covered      finds the tables that can go without any writing, for a disk that is full
 //! tagger       turns expired values into tombstones, and moves large ones into value files
 //! garbage      chooses the value files that are worth emptying
+//! repack       finds the packs that are mostly dead
 //! ```
 //!
 //! Invariant: nothing here changes a tree. The result is an edit, which the engine publishes.
@@ -22,6 +23,7 @@ mod garbage;
 mod job;
 mod picker;
 mod reach;
+mod repack;
 mod run_writer;
 mod slices;
 mod tagger;
@@ -33,4 +35,5 @@ pub(crate) use garbage::Garbage;
 pub(crate) use job::Job;
 pub(crate) use picker::{Picker, merge_newest};
 pub(crate) use reach::Reach;
+pub(crate) use repack::SparsePacks;
 pub(crate) use slices::Slices;

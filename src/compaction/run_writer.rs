@@ -9,12 +9,13 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::compactor::Recipe;
 use crate::base::bytes::Bytes;
 use crate::base::entry::Entry;
 use crate::base::error::Result;
 use crate::base::span::{Edge, Span};
-use crate::table::{Format, Table, TableFiles, TableWriter};
-use crate::tree::{Run, bytes_hidden_by, outlier_count, overlaps};
+use crate::table::{Format, Origin, Packer, Table, TableFiles, TableWriter};
+use crate::tree::{Run, bytes_hidden_by, bytes_within, outlier_count, overlaps};
 
 /// Values are looked up in the older filters to estimate how much they overwrite: at first each
 /// one, and in the end one in this many.
@@ -25,6 +26,7 @@ const OUTLIER_SAMPLES: u64 = 256;
 pub(crate) struct RunWriter {
     files: Arc<TableFiles>,
     format: Format,
+    packer: Packer,
     older: Vec<Arc<Run>>,
     /// Where they end, until a key has passed that.
     older_end: Option<Edge>,
@@ -42,16 +44,12 @@ pub(crate) struct RunWriter {
 }
 
 impl RunWriter {
-    pub(super) fn new(
-        files: &Arc<TableFiles>,
-        format: Format,
-        memtable_bytes: usize,
-        older: Vec<Arc<Run>>,
-        range_deletes: Vec<Span>,
-    ) -> Self {
+    pub(super) fn new(recipe: &Recipe, origin: Origin, range_deletes: Vec<Span>) -> Self {
+        let older = recipe.older.clone();
         Self {
-            files: Arc::clone(files),
-            format,
+            files: Arc::clone(&recipe.files),
+            format: Format { origin, ..recipe.format },
+            packer: recipe.packer.clone(),
             range_deletes: range_deletes
                 .into_iter()
                 .filter(|range| overlaps(&older, range))
@@ -66,7 +64,7 @@ impl RunWriter {
                 .map(|last| &last.span().end)
                 .max()
                 .cloned(),
-            wide_gap_bytes: memtable_bytes.min(format.table_bytes) as u64,
+            wide_gap_bytes: recipe.memtable_bytes.min(recipe.format.table_bytes) as u64,
             older,
             current: None,
             values: 0,
@@ -92,7 +90,7 @@ impl RunWriter {
             self.cut(&Edge::before(entry.key))?;
         }
         self.hidden_bytes += hidden_bytes;
-        self.table()?.add(entry)
+        self.table().add(entry)
     }
 
     /// A queue deletes at one end and appends at the other. In one table, those writes would drag
@@ -103,7 +101,7 @@ impl RunWriter {
         let keys = self.current.as_ref().and_then(TableWriter::span);
         Span::hull(ranges.chain(&keys)).is_some_and(|so_far| {
             let gap = Span::between(so_far.end, Edge::before(key));
-            self.older.iter().map(|run| run.bytes_within(&gap)).sum::<u64>() >= self.wide_gap_bytes
+            bytes_within(&self.older, &gap) >= self.wide_gap_bytes
         })
     }
 
@@ -120,11 +118,9 @@ impl RunWriter {
     }
 
     #[inline]
-    fn table(&mut self) -> Result<&mut TableWriter> {
-        match &mut self.current {
-            Some(table) => Ok(table),
-            none => Ok(none.insert(TableWriter::create(&self.files, self.format)?)),
-        }
+    fn table(&mut self) -> &mut TableWriter {
+        let new = || TableWriter::new(&self.files, self.format, self.packer.clone());
+        self.current.get_or_insert_with(new)
     }
 
     /// Finishes the table that holds everything up to `edge`, if there is anything.
@@ -137,17 +133,15 @@ impl RunWriter {
                 let end = std::mem::replace(&mut range.end, edge.clone());
                 self.range_deletes.push_front(Span { start: Bytes::new(key), end });
             }
-            self.hidden_bytes += self.older.iter().map(|run| run.bytes_within(&range)).sum::<u64>();
+            self.hidden_bytes += bytes_within(&self.older, &range);
             // It stays in memory until it reaches the bottom, which is worth as much as dead data.
             self.hidden_bytes += range.memory();
             ranges.push(range);
         }
         let keys = self.current.as_ref().and_then(TableWriter::span);
         let Some(span) = Span::hull(ranges.iter().chain(&keys)) else { return Ok(()) };
-        let writer = self
-            .current
-            .take()
-            .map_or_else(|| TableWriter::create(&self.files, self.format), Ok)?;
+        let new = || TableWriter::new(&self.files, self.format, self.packer.clone());
+        let writer = self.current.take().unwrap_or_else(new);
         let table = writer.finish(span, ranges, std::mem::take(&mut self.hidden_bytes))?;
         // How much of its filter to load is known only once it has joined the tree.
         table.expect_reads();

@@ -12,7 +12,7 @@ use super::new_store::build_store;
 use super::shared::Engine;
 use super::state::State;
 use crate::base::error::Result;
-use crate::fs::{Directory, FileId, Name};
+use crate::fs::{Directory, Name};
 use crate::manifest::Manifest;
 use crate::table::TableFiles;
 
@@ -31,28 +31,24 @@ impl Engine {
         self.logs.values.seal(&self.health)?;
         let (store, clock) = (self.files.store_id, Arc::clone(&self.files.clock));
         let files = TableFiles::for_copy(dir, store, self.files.next_file_id(), 1, clock);
-        for table in pinned.tables() {
-            self.link_or_copy(Name::Table, table.id(), &files.dir)?;
-        }
+        let table_files: BTreeSet<_> = pinned.tables().map(|table| table.file_name()).collect();
+        table_files.into_iter().try_for_each(|name| self.link_or_copy(name, &files.dir))?;
         // A follower cannot seal that file, and so copies as much of it as it knows.
         let growing = pinned.position.as_ref().and_then(|position| position.growing.clone());
         for &id in &value_files {
             match &growing {
                 Some(file) if file.id == id => {
-                    self.copy(Name::Values, id, file.bytes(), &files.dir)
+                    self.copy(Name::Values(id), file.bytes(), &files.dir)
                 }
-                _ => self.link_or_copy(Name::Values, id, &files.dir),
+                _ => self.link_or_copy(Name::Values(id), &files.dir),
             }?;
         }
 
         let mut copy = State { active_log: None, frozen: Vec::new(), ..State::clone(&pinned) };
         let generation = files.new_file_id();
-        for keyspace in pinned.keyspaces.values() {
-            let edit = keyspace
-                .compactor(&files, self.options.sizes)
-                .flush(memtables.clone(), generation)?;
+        for (id, edit) in pinned.write_runs(&memtables, generation, &files, self.options.sizes)? {
             edit.added.iter().for_each(|table| table.keep());
-            copy.edit(keyspace.id, edit);
+            copy.edit(id, edit);
         }
         // The memtables may have overwritten all that they had in a file.
         let in_use: BTreeSet<_> =
@@ -61,16 +57,16 @@ impl Engine {
         Ok(copy.manifest(&files))
     }
 
-    fn link_or_copy(&self, kind: fn(FileId) -> Name, id: FileId, dir: &Directory) -> Result<()> {
+    fn link_or_copy(&self, name: Name, dir: &Directory) -> Result<()> {
         // No link reaches another file system, and some file systems have none at all.
-        if self.files.dir.link_into(dir, kind(id)).is_ok() {
+        if self.files.dir.link_into(dir, name).is_ok() {
             return Ok(());
         }
-        self.copy(kind, id, u64::MAX, dir)
+        self.copy(name, u64::MAX, dir)
     }
 
-    fn copy(&self, kind: fn(FileId) -> Name, id: FileId, most: u64, dir: &Directory) -> Result<()> {
-        let (from, to) = (self.files.reader(kind, id)?, dir.create(kind(id))?);
+    fn copy(&self, name: Name, most: u64, dir: &Directory) -> Result<()> {
+        let (from, to) = (self.files.dir.open(name)?, dir.create(name)?);
         let bytes = from.size()?.min(most);
         for start in (0..bytes).step_by(COPY_BYTES as usize) {
             to.write_at(&from.read(start..bytes.min(start + COPY_BYTES))?, start)?;

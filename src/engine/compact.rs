@@ -10,9 +10,11 @@ use super::retry::Retry;
 use super::schedule::{Jobs, QUICK_BYTES};
 use super::shared::Engine;
 use super::stall::SLOW_RUNS;
+use super::state::State;
 use crate::base::entry::KeyspaceId;
 use crate::base::error::{Error, Result};
 use crate::compaction::Slices;
+use crate::table::Packer;
 
 /// Each slice costs a manifest and ends in a short table. So while there is room, a slice takes at
 /// least this many tables, and a job at most this many slices.
@@ -56,14 +58,16 @@ impl Engine {
         let go_on = || if bytes <= QUICK_BYTES { Ok(()) } else { self.health.check() };
         let slice_bytes = (if gives_way { 0 } else { bytes / SLICES })
             .max(SLICE_TABLES * sizes.table_bytes as u64);
+        let packer = Packer::for_keyspaces(jobs.len());
         // The keyspaces are let go, since their trees would keep every replaced table on the disk.
         let mut under_way = Vec::from_iter(jobs.into_iter().map(|(keyspace, job)| {
-            (keyspace.id, keyspace.compactor(&self.files, sizes).compact(job))
+            (keyspace.id, keyspace.compactor(&self.files, sizes).sharing(&packer).compact(job))
         }));
         while !under_way.is_empty() {
             self.run_slices(
                 &mut under_way,
                 slice_bytes.min(self.room().for_compaction / 4),
+                &packer,
                 &go_on,
             )?;
             let exists = |id| self.state.load().keyspaces.contains_key(&id);
@@ -85,6 +89,7 @@ impl Engine {
         &self,
         jobs: &mut [(KeyspaceId, Slices)],
         bytes: u64,
+        packer: &Packer,
         go_on: &impl Fn() -> Result<()>,
     ) -> Result<()> {
         let count = |id, error: &Error| count_failure(&self.files.activities.of(id), error);
@@ -94,8 +99,10 @@ impl Engine {
             Ok(())
         });
         if let Some(&(first, _)) = edits.first() {
-            self.publish(|state| edits.into_iter().for_each(|(id, edit)| state.edit(id, edit)))
-                .inspect_err(|error| count(first, error))?;
+            let apply = |state: &mut State| {
+                edits.into_iter().for_each(|(id, edit)| state.edit(id, edit));
+            };
+            packer.seal().and_then(|()| self.publish(apply)).inspect_err(|e| count(first, e))?;
         }
         written
     }

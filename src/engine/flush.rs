@@ -8,9 +8,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::metrics::count_failure;
 use super::shared::Engine;
 use super::state::{Generation, State};
-use crate::base::error::Result;
+use crate::base::entry::KeyspaceId;
+use crate::base::error::{Error, Result};
 use crate::fs::FileId;
-use crate::memtable::Memtable;
+use crate::memtable::{Memtable, MemtableView};
+use crate::table::{Packer, TableFiles};
+use crate::tree::{Edit, Sizes};
 
 impl Engine {
     /// Freezes the active memtable, if it has been written to. The caller holds `writing`.
@@ -72,16 +75,7 @@ impl Engine {
     ) -> Result<()> {
         self.logs.values.seal(&self.health)?;
         let views: Vec<_> = memtables.iter().map(|memtable| memtable.view()).collect();
-        let (sizes, mut edits) = (self.room().sizes, Vec::new());
-        for keyspace in state.keyspaces.values() {
-            if views.iter().any(|view| view.touches(keyspace.id)) {
-                let edit = keyspace.compactor(&self.files, sizes).flush(views.clone(), newest_log);
-                edits.push((
-                    keyspace.id,
-                    edit.inspect_err(|error| count_failure(&keyspace.activity, error))?,
-                ));
-            }
-        }
+        let edits = state.write_runs(&views, newest_log, &self.files, self.room().sizes)?;
         self.publish(|state| {
             edits.into_iter().for_each(|(id, edit)| state.edit(id, edit));
             let_go(state);
@@ -91,5 +85,28 @@ impl Engine {
         flushed.retain(|memtable| memtable.strong_count() > 0);
         flushed.extend(memtables.into_iter().map(Arc::downgrade));
         Ok(())
+    }
+}
+
+impl State {
+    /// Writes memtables as a run for each keyspace that they touch, and syncs the files.
+    pub(super) fn write_runs(
+        &self,
+        memtables: &[MemtableView],
+        generation: FileId,
+        files: &Arc<TableFiles>,
+        sizes: Sizes,
+    ) -> Result<Vec<(KeyspaceId, Edit)>> {
+        let mut touched: Vec<_> = self.keyspaces.values().collect();
+        touched.retain(|keyspace| memtables.iter().any(|view| view.touches(keyspace.id)));
+        let (packer, mut edits) = (Packer::for_keyspaces(touched.len()), Vec::new());
+        let count = |id, error: &Error| count_failure(&files.activities.of(id), error);
+        for keyspace in &touched {
+            let compactor = keyspace.compactor(files, sizes).sharing(&packer);
+            let edit = compactor.flush(memtables.to_vec(), generation);
+            edits.push((keyspace.id, edit.inspect_err(|error| count(keyspace.id, error))?));
+        }
+        packer.seal().inspect_err(|error| count(touched[0].id, error))?;
+        Ok(edits)
     }
 }

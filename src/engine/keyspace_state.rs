@@ -10,7 +10,7 @@ use crate::base::error::{DROPPED_KEYSPACE, Error, Result};
 use crate::compaction::{Compactor, rent};
 use crate::fs::{FileId, Name};
 use crate::manifest::KeyspaceRecord;
-use crate::table::{Table, TableFiles, TableRecord};
+use crate::table::{Packer, Table, TableFiles, TableRecord};
 use crate::tree::{Edit, Run, Settings, Sizes, Tree};
 
 #[derive(Clone)]
@@ -94,7 +94,8 @@ impl KeyspaceState {
         files: &'a Arc<TableFiles>,
         sizes: Sizes,
     ) -> Compactor<'a> {
-        Compactor { files, sizes, keyspace: self.id, settings: self.settings, tree: &self.tree }
+        let (keyspace, settings, packer) = (self.id, self.settings, Packer::default());
+        Compactor { files, sizes, keyspace, settings, tree: &self.tree, packer }
     }
 }
 

@@ -60,10 +60,8 @@ impl Engine {
         {
             troubles.extend(retry.last_error().map(|error| format!("{job} has failed: {error}")));
         }
-        let tables = state
-            .tables()
-            .filter(|table| table.has_damaged_data())
-            .map(|table| Name::Table(table.id()));
+        let tables =
+            state.tables().filter(|table| table.has_damaged_data()).map(|table| table.file_name());
         let value_files =
             state.value_files().filter(|file| file.is_damaged()).map(|file| Name::Values(file.id));
         let damaged: BTreeSet<_> = tables.chain(value_files).collect();

@@ -55,7 +55,7 @@ mod waste;
 mod watch;
 mod writes;
 
-pub(crate) use archive::{Packer, unpack};
+pub(crate) use archive::{Archiver, unpack};
 pub(crate) use close::OpenStore;
 pub(crate) use destroy::destroy;
 pub(crate) use follow::catch_up;

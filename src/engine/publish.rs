@@ -115,7 +115,7 @@ impl Engine {
             self.state.load().value_files().map(|file| file.id).collect();
         let is_garbage = |name: &Name| match name {
             Name::Values(id) => !value_files.contains(id),
-            Name::Log(_) | Name::Table(_) => !listed.contains(name),
+            Name::Log(_) | Name::Table(_) | Name::Pack(_) => !listed.contains(name),
             Name::NewManifest | Name::PartialManifest => true,
             Name::Lock | Name::Manifest | Name::Reserve | Name::Lease | Name::OldLease(_) => false,
         };

@@ -8,6 +8,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::once_with;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -18,7 +19,7 @@ use super::space::Room;
 use super::state::State;
 use crate::base::clock::Time;
 use crate::base::entry::KeyspaceId;
-use crate::compaction::{Garbage, Job, Picker, Reach, merge_newest};
+use crate::compaction::{Garbage, Job, Picker, Reach, SparsePacks, merge_newest};
 use crate::fs::FileId;
 use crate::tree::Sizes;
 
@@ -53,7 +54,8 @@ impl Engine {
         });
         let for_values =
             || emptying(&state, room.sizes, room.for_compaction, room.is_short, |_| true);
-        let due = due.chain(std::iter::once_with(for_values).flatten());
+        let for_packs = || repacking(&state, room.is_short);
+        let due = due.chain(once_with(for_values).flatten()).chain(once_with(for_packs).flatten());
         let due =
             due.filter(|(keyspace, job)| job.bytes() <= max_bytes && job.avoids(taken(keyspace)));
 
@@ -105,7 +107,7 @@ impl KeyspaceState {
         // What merely waits for another thread is no reason for the last resort.
         let last_resort =
             move || merge_newest(&self.tree, self.backlog()).filter(|_| taken.is_empty());
-        jobs.chain(std::iter::once_with(last_resort).flatten())
+        jobs.chain(once_with(last_resort).flatten())
     }
 }
 
@@ -143,4 +145,11 @@ pub(super) fn emptying(
     let files = Arc::new(garbage.choose(eager, sizes, room));
     let mut keyspaces = state.keyspaces.values().filter(|keyspace| keyspace.claimed.is_none());
     keyspaces.find_map(|keyspace| Some((keyspace, Job::emptying(&keyspace.tree, &files)?)))
+}
+
+/// The jobs that move tables out of packs that are mostly dead.
+fn repacking(state: &State, is_short: bool) -> impl Iterator<Item = (&KeyspaceState, Job)> {
+    let packs = SparsePacks::of(state.tables(), is_short);
+    let keyspaces = state.keyspaces.values().filter(|keyspace| keyspace.claimed.is_none());
+    keyspaces.filter_map(move |keyspace| Some((keyspace, packs.job(&keyspace.tree)?)))
 }

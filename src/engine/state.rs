@@ -114,9 +114,9 @@ impl State {
         self.frozen.iter().rev().map(|generation| generation.log).chain(self.active_log)
     }
 
-    /// The logs and tables that it is made of.
+    /// The logs, tables and packs that it is made of.
     pub(super) fn file_names(&self) -> BTreeSet<Name> {
-        let tables = self.tables().map(|table| Name::Table(table.id()));
+        let tables = self.tables().flat_map(|table| [Name::Table(table.id()), table.file_name()]);
         self.logs().map(Name::Log).chain(tables).collect()
     }
 

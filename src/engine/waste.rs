@@ -10,10 +10,9 @@ use super::shared::Engine;
 use super::space::Room;
 use super::state::State;
 use crate::base::entry::KeyspaceId;
-use crate::base::span::Span;
 use crate::fs::FileId;
 use crate::memtable::Offset;
-use crate::tree::{Tree, bytes_hidden_by, outlier_count};
+use crate::tree::{bytes_hidden_by, bytes_within, outlier_count};
 
 /// It must free one part in this many of a keyspace's tables, or when space is short in `SHORT`.
 const TABLES: u64 = 4;
@@ -59,7 +58,10 @@ impl Engine {
             enough == 0
                 || by_ranges.is_some_and(|sum| {
                     let view = state.active.view();
-                    *sum = view.deleted_ranges(keyspace.id).map(|range| within(tree, range)).sum();
+                    *sum = view
+                        .deleted_ranges(keyspace.id)
+                        .map(|range| bytes_within(&tree.runs, range))
+                        .sum();
                     *sum >= enough
                 })
         };
@@ -123,14 +125,10 @@ impl Weighed {
             std::iter::repeat_with(|| state.active.new_range_deletes(&mut self.ranges_seen));
         for (id, range) in batches.take_while(|batch| !batch.is_empty()).flatten() {
             if let Some(keyspace) = state.keyspaces.get(&id) {
-                *self.by_ranges.entry(id).or_default() += within(&keyspace.tree, &range);
+                *self.by_ranges.entry(id).or_default() += bytes_within(&keyspace.tree.runs, &range);
             }
         }
     }
-}
-
-fn within(tree: &Tree, range: &Span) -> u64 {
-    tree.runs.iter().map(|run| run.bytes_within(range)).sum()
 }
 
 /// How many freed bytes are worth a flush, beside this much in tables and in value files.

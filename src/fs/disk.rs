@@ -2,11 +2,13 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::interface::{FileSystem, RawFile};
+use super::name::Name;
 use super::real::RealFileSystem;
 use super::sim::SimDisk;
 use crate::base::error::{Error, Result};
@@ -102,6 +104,8 @@ impl Disk {
 pub(crate) struct File {
     raw: Box<dyn RawFile>,
     path: PathBuf,
+    /// Reads see only these bytes, as if they were the whole file.
+    part: Range<u64>,
     /// Counts the bytes that are written to it, and to the other files of its directory.
     written: Arc<AtomicU64>,
 }
@@ -114,7 +118,14 @@ impl File {
         path: PathBuf,
         written: &Arc<AtomicU64>,
     ) -> Result<Self> {
-        Ok(Self { raw: raw.map_err(failed(operation, &path))?, path, written: Arc::clone(written) })
+        let raw = raw.map_err(failed(operation, &path))?;
+        Ok(Self { raw, path, part: 0..u64::MAX, written: Arc::clone(written) })
+    }
+
+    /// For reading `bytes` of it from `offset` on, as a file of their own within it.
+    pub(crate) fn part(self, offset: u64, bytes: u64, name: Name) -> Self {
+        let path = self.path.join(name.to_string());
+        Self { path, part: offset..offset.saturating_add(bytes), ..self }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -122,13 +133,13 @@ impl File {
     }
 
     /// Reads the bytes at `range`, which the caller has checked against the file's size.
-    pub(crate) fn read(&self, range: std::ops::Range<u64>) -> Result<Vec<u8>> {
+    pub(crate) fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let mut bytes = vec![0; (range.end - range.start) as usize];
         self.read_into(&mut bytes, range.start).map(|()| bytes)
     }
 
     pub(crate) fn read_into(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
-        self.raw.read_at(buffer, offset).map_err(failed("read", &self.path))
+        self.raw.read_at(buffer, self.part.start + offset).map_err(failed("read", &self.path))
     }
 
     pub(crate) fn read_all(&self) -> Result<Vec<u8>> {
@@ -150,6 +161,7 @@ impl File {
     }
 
     pub(crate) fn size(&self) -> Result<u64> {
-        self.raw.size().map_err(failed("measure", &self.path))
+        let whole = self.raw.size().map_err(failed("measure", &self.path))?;
+        Ok(whole.min(self.part.end).saturating_sub(self.part.start))
     }
 }

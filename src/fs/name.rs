@@ -11,6 +11,7 @@
 //! 000007.wal         a log
 //! 000008.table       a table
 //! 000009.values      a value file
+//! 000010.pack        small tables of many keyspaces
 //! ```
 
 use std::fmt;
@@ -29,6 +30,7 @@ pub(crate) enum Name {
     Log(FileId),
     Table(FileId),
     Values(FileId),
+    Pack(FileId),
 }
 
 impl Name {
@@ -42,15 +44,21 @@ impl Name {
         // for ours could carry the next one past what a manifest may hold.
         let number = text.split_once('.').and_then(|(digits, _)| digits.parse::<u64>().ok());
         let id = FileId(number.filter(|&number| number < 1 << 60).unwrap_or(0));
-        [Self::Lock, Self::OldLease(id), Self::Log(id), Self::Table(id), Self::Values(id)]
+        [Self::OldLease, Self::Log, Self::Table, Self::Values, Self::Pack]
+            .map(|name| name(id))
             .into_iter()
+            .chain([Self::Lock])
             .chain(Self::OVERWRITTEN)
             .find(|name| name.to_string() == text)
     }
 
     pub(crate) fn id(self) -> Option<FileId> {
         match self {
-            Self::OldLease(id) | Self::Log(id) | Self::Table(id) | Self::Values(id) => Some(id),
+            Self::OldLease(id)
+            | Self::Log(id)
+            | Self::Table(id)
+            | Self::Values(id)
+            | Self::Pack(id) => Some(id),
             _ => None,
         }
     }
@@ -69,6 +77,7 @@ impl fmt::Display for Name {
             Self::Log(id) => write!(f, "{:06}.wal", id.0),
             Self::Table(id) => write!(f, "{:06}.table", id.0),
             Self::Values(id) => write!(f, "{:06}.values", id.0),
+            Self::Pack(id) => write!(f, "{:06}.pack", id.0),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The files of one store that have numbers: logs, tables and value files.
+//! The files of one store that have numbers: logs, tables, packs and value files.
 
 use std::sync::Arc;
 
@@ -37,7 +37,16 @@ impl NumberedFiles {
 
     /// The file `name(id)`, open for reading.
     pub(crate) fn reader(&self, name: fn(FileId) -> Name, id: FileId) -> Result<Arc<File>> {
-        self.open_files.get(id, || self.dir.open(name(id)))
+        self.pooled(id, |dir| dir.open(name(id)))
+    }
+
+    /// What `open` gives for this number, kept open like the others.
+    pub(crate) fn pooled(
+        &self,
+        id: FileId,
+        open: impl FnOnce(&Directory) -> Result<File>,
+    ) -> Result<Arc<File>> {
+        self.open_files.get(id, || open(&self.dir))
     }
 
     /// Removes a file that the store is done with, once no follower reads it.

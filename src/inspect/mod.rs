@@ -11,6 +11,7 @@
 mod check;
 mod frames;
 mod layout;
+mod packs;
 mod records;
 mod repair;
 mod source;

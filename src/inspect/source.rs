@@ -5,6 +5,7 @@
 //!
 //! Invariant: it only reads, and holds the shared lock unless it is to go beside a writer.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::Arc;
@@ -13,8 +14,9 @@ use super::check;
 use super::survey::Survey;
 use crate::base::codec::Flaw;
 use crate::base::error::{Error, Result};
+use crate::base::frame::Stamp;
 use crate::engine::{Options, entrance};
-use crate::fs::{Directory, Disk, FileId, LockMode, Name, NumberedFiles};
+use crate::fs::{Directory, Disk, File, FileId, LockMode, Name, NumberedFiles};
 use crate::manifest::Manifest;
 use crate::table::{Table, TableFiles, TableRecord};
 
@@ -25,6 +27,10 @@ pub(super) struct Source {
     pub(super) dir: Directory,
     pub(super) names: Vec<Name>,
     pub(super) problems: Vec<Error>,
+    /// The tables that are known to lie in packs.
+    pub(super) packed: BTreeMap<FileId, TableRecord>,
+    /// Each has been noted once, which will do for all its tables.
+    pub(super) missing_packs: BTreeSet<Name>,
     max_open_files: usize,
 }
 
@@ -42,13 +48,21 @@ impl Source {
         if !entrance::holds_store(&names) {
             return Err(entrance::no_store(dir.path()));
         }
-        Ok(Self { dir, names, problems: Vec::new(), max_open_files: options.max_open_files })
+        let (problems, packed, missing_packs) = Default::default();
+        let max_open_files = options.max_open_files;
+        Ok(Self { dir, names, problems, packed, missing_packs, max_open_files })
     }
 
     /// The numbers of the tables in the directory, whether or not the manifest names them.
     pub(super) fn tables(&self) -> Vec<FileId> {
         let tables = self.names.iter().filter(|name| matches!(name, Name::Table(_)));
-        tables.filter_map(|name| name.id()).collect()
+        tables.filter_map(|name| name.id()).chain(self.packed.keys().copied()).collect()
+    }
+
+    /// Enough to find a table's bytes.
+    pub(super) fn locate(&self, id: FileId) -> TableRecord {
+        let in_own_file = TableRecord { id, bytes: 0, stamp: Stamp::NONE, place: None };
+        self.packed.get(&id).copied().unwrap_or(in_own_file)
     }
 
     /// For reading the tables of the store with this id. Their value files are checked apart.
@@ -71,7 +85,7 @@ impl Source {
         let is_replaced = |name| {
             Manifest::read(&self.dir).is_ok_and(|now| now.files().all(|listed| listed != name))
         };
-        missing.any(|name| matches!(name, Name::Table(_)) && is_replaced(name))
+        missing.any(|name| matches!(name, Name::Table(_) | Name::Pack(_)) && is_replaced(name))
     }
 
     /// Turns damage into `None`, and notes it.
@@ -89,7 +103,20 @@ impl Source {
 
     /// A whole file, with zeros for the pages that the disk cannot read. `None` if it is missing.
     pub(super) fn read(&mut self, name: Name) -> Result<Option<Vec<u8>>> {
-        let Some(file) = self.note(self.dir.open(name))? else { return Ok(None) };
+        self.read_opened(self.dir.open(name))
+    }
+
+    /// The same for a table, wherever it lies.
+    pub(super) fn read_table(&mut self, id: FileId) -> Result<Option<Vec<u8>>> {
+        let table = self.locate(id);
+        if self.missing_packs.contains(&table.file_name()) {
+            return Ok(None);
+        }
+        self.read_opened(table.open(&self.dir))
+    }
+
+    fn read_opened(&mut self, file: Result<File>) -> Result<Option<Vec<u8>>> {
+        let Some(file) = self.note(file)? else { return Ok(None) };
         let size = file.size()?;
         if let Some(bytes) = self.note(file.read(0..size))? {
             return Ok(Some(bytes));
@@ -127,10 +154,10 @@ impl Source {
 
     /// Notes all that is wrong inside a table, and says whether it is sound.
     pub(super) fn check(&mut self, id: FileId, survey: &Survey<'_>) -> Result<bool> {
-        let flaws = check::flaws(survey);
-        flaws
-            .iter()
-            .try_for_each(|&(offset, flaw)| self.note_flaw(Name::Table(id), offset, flaw))?;
+        let (flaws, path) = (check::flaws(survey), self.locate(id).path(&self.dir));
+        for &(offset, flaw) in &flaws {
+            self.note::<()>(Err(flaw.at(&path, offset as u64)))?;
+        }
         Ok(flaws.is_empty())
     }
 

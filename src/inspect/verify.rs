@@ -8,7 +8,7 @@ use super::survey::Survey;
 use super::values::{Values, each_newest};
 use crate::base::error::{Error, Result};
 use crate::engine::{Options, catch_up, check_run, recovery};
-use crate::fs::{Lease, Name};
+use crate::fs::Lease;
 use crate::manifest::Manifest;
 use crate::memtable::Memtable;
 use crate::table::TableFiles;
@@ -84,8 +84,9 @@ pub fn verify(options: &Options, path: impl AsRef<Path>) -> Result<Verification>
             }
         }
     } else {
+        source.find_all_in_packs()?;
         for id in source.tables() {
-            let Some(file) = source.read(Name::Table(id))? else { continue };
+            let Some(file) = source.read_table(id)? else { continue };
             let survey = Survey::of(&file, None);
             source.check(id, &survey)?;
             check_table_values(&mut source, &mut values, &survey)?;
@@ -105,12 +106,13 @@ fn check_tables(
     files: &Arc<TableFiles>,
     manifest: &Manifest,
 ) -> Result<u64> {
+    source.find_listed_in_packs(manifest)?;
     let mut count = 0;
     for keyspace in &manifest.keyspaces {
         for run in &keyspace.runs {
             let mut sound = Vec::new();
             for &table in &run.tables {
-                let Some(file) = source.read(Name::Table(table.id))? else { continue };
+                let Some(file) = source.read_table(table.id)? else { continue };
                 let survey = Survey::of(&file, Some(table.stamp));
                 sound.extend(source.open_table(files, table, &survey)?);
                 check_table_values(source, values, &survey)?;

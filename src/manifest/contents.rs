@@ -9,9 +9,11 @@
 //! run        level: u8 | list of (file | size | stamp: u32), in key order
 //! ```
 //!
+//! The extension `packs` has a (table | pack | offset) for each table that lies in a pack.
+//!
 //! Format 1 has no stamps, and no extensions in a keyspace. It is read, but never written.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::loads::Loads;
 use crate::base::clock::Time;
@@ -22,7 +24,7 @@ use crate::base::codec::{
 use crate::base::entry::KeyspaceId;
 use crate::base::frame::Stamp;
 use crate::fs::{FileId, Name};
-use crate::table::TableRecord;
+use crate::table::{Place, TableRecord};
 use crate::tree::{BOTTOM, Settings};
 use crate::wal::SeqNo;
 
@@ -79,11 +81,30 @@ impl Manifest {
         }
     }
 
-    /// Every log and table that it names.
+    pub(crate) fn tables(&self) -> impl Iterator<Item = &TableRecord> {
+        self.keyspaces.iter().flat_map(|keyspace| &keyspace.runs).flat_map(|run| &run.tables)
+    }
+
+    fn tables_mut(&mut self) -> impl Iterator<Item = &mut TableRecord> {
+        let runs = self.keyspaces.iter_mut().flat_map(|keyspace| &mut keyspace.runs);
+        runs.flat_map(|run| &mut run.tables)
+    }
+
+    pub(crate) fn packs(&self) -> BTreeSet<FileId> {
+        self.tables().filter_map(|table| Some(table.place?.pack)).collect()
+    }
+
+    /// Every log, table and pack that it names.
     pub(crate) fn files(&self) -> impl Iterator<Item = Name> {
-        let tables =
-            self.keyspaces.iter().flat_map(|keyspace| &keyspace.runs).flat_map(|run| &run.tables);
-        self.logs.iter().map(|&id| Name::Log(id)).chain(tables.map(|table| Name::Table(table.id)))
+        let tables = self.tables().map(|table| Name::Table(table.id));
+        let packs = self.packs().into_iter().map(Name::Pack);
+        self.logs.iter().map(|&id| Name::Log(id)).chain(tables).chain(packs)
+    }
+
+    /// For a copy in which each table has a file of its own.
+    pub(crate) fn without_packs(mut self) -> Self {
+        self.tables_mut().for_each(|table| table.place = None);
+        self
     }
 
     /// One copy.
@@ -91,7 +112,11 @@ impl Manifest {
         let out = &mut Vec::new();
         let time =
             if self.time > Time(0) { self.time.0.to_le_bytes().to_vec() } else { Vec::new() };
-        put_extensions(out, &[("time", time), ("loads", self.loads.encode())]);
+        let mut places = Vec::new();
+        for (table, at) in self.tables().filter_map(|table| Some((table.id, table.place?))) {
+            [table.0, at.pack.0, at.offset].into_iter().for_each(|n| put_varint(&mut places, n));
+        }
+        put_extensions(out, &[("time", time), ("loads", self.loads.encode()), ("packs", places)]);
         out.extend(self.store.to_le_bytes());
         let numbers =
             [self.next_file.0, self.next_keyspace.0, self.flushed.0, self.logs.len() as u64];
@@ -130,7 +155,7 @@ impl Manifest {
 
         let from = &mut Decoder::new(content);
         let extensions = from.extensions()?;
-        let manifest = Self {
+        let mut manifest = Self {
             time: Time(extensions.get("time", Decoder::u64)?.unwrap_or(0).min(Time::NEVER.0 - 1)),
             loads: extensions.get("loads", Loads::decode)?.unwrap_or_default(),
             store: from.u64()?,
@@ -140,6 +165,9 @@ impl Manifest {
             logs: from.list(|from| from.varint().map(FileId))?,
             keyspaces: from.list(|from| decode_keyspace(from, version))?,
         };
+        let mut places = extensions.get("packs", decode_places)?.unwrap_or_default();
+        manifest.tables_mut().for_each(|table| table.place = places.remove(&table.id));
+        ensure(places.is_empty(), "a table has a place, but is in no run")?;
         manifest.check().map(|()| manifest)
     }
 
@@ -167,6 +195,15 @@ impl Manifest {
     }
 }
 
+fn decode_places(from: &mut Decoder<'_>) -> Decoded<BTreeMap<FileId, Place>> {
+    let mut places = BTreeMap::new();
+    while !from.rest().is_empty() {
+        let (table, pack) = (FileId(from.varint()?), FileId(from.varint()?));
+        places.insert(table, Place { pack, offset: from.number::<u32>()?.into() });
+    }
+    Ok(places)
+}
+
 fn decode_keyspace(from: &mut Decoder<'_>, version: u32) -> Decoded<KeyspaceRecord> {
     let id = KeyspaceId(from.varint()?);
     let name =
@@ -177,7 +214,7 @@ fn decode_keyspace(from: &mut Decoder<'_>, version: u32) -> Decoded<KeyspaceReco
         let tables: Vec<_> = from.list(|from| {
             let (id, bytes) = (FileId(from.varint()?), from.varint()?);
             let stamp = if version > 1 { Stamp(from.u32()?) } else { Stamp::NONE };
-            Ok(TableRecord { id, bytes, stamp })
+            Ok(TableRecord { id, bytes, stamp, place: None })
         })?;
         ensure(level <= BOTTOM && !tables.is_empty(), "a run is empty or too deep")?;
         Ok(RunRecord { level, tables })

@@ -1,14 +1,18 @@
 //! What all of a store's tables share: its files, the caches, the clock and the counters.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
 
 use super::block::BLOCK_BYTES;
 use super::cache::BlockCache;
 use super::false_positives::FalsePositives;
 use super::keyed_cache::KeyedCache;
 use super::numbering;
+use super::pack::Pack;
 use super::value_cache::ValueCache;
 use crate::base::activity::Activities;
 use crate::base::clock::Clock;
@@ -33,6 +37,7 @@ impl Capacities {
 pub(crate) struct TableFiles {
     numbered: Arc<NumberedFiles>,
     pub(crate) values: Arc<ValueFiles>,
+    pub(super) packs: Mutex<BTreeMap<FileId, Weak<Pack>>>,
     pub(super) cache: Arc<BlockCache>,
     pub(crate) value_cache: ValueCache,
     /// For the tables whose index is paged.
@@ -61,6 +66,7 @@ impl TableFiles {
         Arc::new(Self {
             values: ValueFiles::new(Arc::clone(&numbered)),
             numbered,
+            packs: Mutex::default(),
             value_cache: ValueCache::new(&cache, cache_bytes),
             shared_blocks: KeyedCache::new(&cache, cache_bytes / (BLOCK_BYTES / 2)),
             false_positives: FalsePositives::new(false_positives),

@@ -3,6 +3,7 @@
 //! Readers share a table through an `Arc`. When a compaction replaces it, it is only marked as
 //! *retired*: its file goes when the last snapshot or iterator that reads it does.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -12,6 +13,7 @@ use super::files::TableFiles;
 use super::filters::Filters;
 use super::lookup::LoadedIndex;
 use super::outliers::Outliers;
+use super::pack::{Pack, Place};
 use super::parts::OUTLIERS;
 use super::properties::{FOOTER_BYTES, Properties, decode_footer};
 use super::resident::Resident;
@@ -22,7 +24,7 @@ use crate::base::error::{Error, Result};
 use crate::base::frame::Stamp;
 use crate::base::span::Span;
 use crate::filter::KeyHash;
-use crate::fs::{File, FileId, Name};
+use crate::fs::{Directory, File, FileId, Name};
 use crate::values::ValueFile;
 
 /// What the manifest says of a table: enough to find it, and to know it from any other.
@@ -31,11 +33,37 @@ pub(crate) struct TableRecord {
     pub(crate) id: FileId,
     pub(crate) bytes: u64,
     pub(crate) stamp: Stamp,
+    pub(crate) place: Option<Place>,
+}
+
+impl TableRecord {
+    /// The file that it lies in.
+    pub(crate) fn file_name(self) -> Name {
+        self.place.map_or(Name::Table(self.id), |place| Name::Pack(place.pack))
+    }
+
+    /// Opens that file, or as much of it as is this table.
+    pub(crate) fn open(self, dir: &Directory) -> Result<File> {
+        let file = dir.open(self.file_name())?;
+        Ok(match self.place {
+            Some(Place { offset, .. }) => file.part(offset, self.bytes, Name::Table(self.id)),
+            None => file,
+        })
+    }
+
+    /// What errors call it.
+    pub(crate) fn path(self, dir: &Directory) -> PathBuf {
+        let mut path = dir.path_of(self.file_name());
+        path.extend(self.place.map(|_| Name::Table(self.id).to_string()));
+        path
+    }
 }
 
 pub(crate) struct Table {
     pub(crate) properties: Properties,
     pub(crate) file_bytes: u64,
+    /// The pack that it lies in, and its offset there.
+    pub(crate) pack: Option<(Arc<Pack>, u64)>,
     pub(super) files: Arc<TableFiles>,
     /// No other table of this open has this number, or the next ones up to its count of blocks.
     pub(super) serial: u64,
@@ -71,8 +99,12 @@ pub(crate) fn read_properties(file: &File, size: u64) -> Result<(Properties, u64
 impl Table {
     /// Opens a table, and checks that it is the one that the manifest means.
     pub(crate) fn open(files: &Arc<TableFiles>, record: TableRecord) -> Result<Arc<Self>> {
-        let TableRecord { id, bytes: file_bytes, stamp } = record;
-        let file = files.reader(Name::Table, id)?;
+        Self::read(files, record).inspect_err(|_| files.close_reader(record.id))
+    }
+
+    fn read(files: &Arc<TableFiles>, record: TableRecord) -> Result<Arc<Self>> {
+        let TableRecord { id, bytes: file_bytes, stamp, place } = record;
+        let file = files.pooled(id, |dir| record.open(dir))?;
         let size = file.size()?;
         // The footer comes first, so that a newer format is named as such whatever its size.
         let (properties, properties_offset) = read_properties(&file, size)?;
@@ -82,7 +114,9 @@ impl Table {
             .and(ensure(size == file_bytes, "the table's size is not the one in the manifest"))
             .map_err(|flaw| flaw.at(file.path(), properties_offset))?;
         let value_files = properties.value_files.keys().map(|&id| files.values.hold(id));
+        let pack = place.map(|at| Pack::hold(files, at.pack).map(|pack| (pack, at.offset)));
         Ok(Arc::new(Self {
+            pack: pack.transpose()?,
             value_files: value_files.collect::<Result<_>>()?,
             outlier_block_bytes: properties
                 .parts
@@ -109,7 +143,13 @@ impl Table {
     }
 
     pub(crate) fn record(&self) -> TableRecord {
-        TableRecord { id: self.id(), bytes: self.file_bytes, stamp: self.properties.stamp }
+        let place = self.pack.as_ref().map(|&(ref pack, offset)| Place { pack: pack.id, offset });
+        TableRecord { id: self.id(), bytes: self.file_bytes, stamp: self.properties.stamp, place }
+    }
+
+    /// The file that it lies in.
+    pub(crate) fn file_name(&self) -> Name {
+        self.record().file_name()
     }
 
     #[inline]
@@ -170,12 +210,14 @@ impl Table {
     /// Keeps its file and its value files when it is dropped, since a manifest may name it.
     pub(crate) fn keep(&self) {
         self.set_retired(false);
+        self.pack.iter().for_each(|(pack, _)| pack.set_retired(false));
         self.value_files.iter().for_each(|file| file.set_retired(false));
     }
 
-    /// Has its file deleted when it is dropped.
+    /// Has its file deleted when it is dropped. A pack stays if another of its tables is then kept.
     pub(crate) fn retire(&self) {
         self.set_retired(true);
+        self.pack.iter().for_each(|(pack, _)| pack.set_retired(true));
     }
 
     fn set_retired(&self, retired: bool) {
@@ -186,8 +228,8 @@ impl Table {
         };
     }
 
-    pub(super) fn file(&self) -> Result<Arc<File>> {
-        self.files.reader(Name::Table, self.id())
+    pub(crate) fn file(&self) -> Result<Arc<File>> {
+        self.files.pooled(self.id(), |dir| self.record().open(dir))
     }
 
     /// Whether a read has found its index or one of its data blocks damaged.
@@ -208,16 +250,16 @@ impl Table {
     }
 
     pub(super) fn error_at(&self, offset: u64, flaw: Flaw) -> Error {
-        flaw.at(&self.files.dir.path_of(Name::Table(self.id())), offset)
+        flaw.at(&self.record().path(&self.files.dir), offset)
     }
 }
 
 impl Drop for Table {
     fn drop(&mut self) {
         self.files.close_reader(self.id());
-        if *self.retired.get_mut() {
+        if *self.retired.get_mut() && self.pack.is_none() {
             self.files.discard(Name::Table(self.id()));
-            self.set_retired(false);
         }
+        self.set_retired(false);
     }
 }

@@ -10,20 +10,21 @@ use super::block::{BLOCK_BYTES, BlockBuilder, LONG_BLOCK_BYTES};
 use super::files::TableFiles;
 use super::index;
 use super::outliers::OutliersBuilder;
+use super::output::Output;
+use super::pack::Packer;
 use super::parts::{FILTER, INDEX, OUTLIERS, Parts, WINDOWS};
 use super::prefix::PrefixRule;
 use super::properties::{FilterSummary, MAX_COUNT, Origin, Properties, encode_footer};
-use super::reader::{Table, TableRecord};
+use super::reader::Table;
 use super::windows::{WindowRule, WindowSummary, WindowsBuilder};
-use crate::base::activity::Count;
 use crate::base::bytes::Bytes;
 use crate::base::deadlines::Deadlines;
 use crate::base::entry::{Entry, Tally, Value};
 use crate::base::error::Result;
-use crate::base::frame::{Compression, Framer, Stamp};
+use crate::base::frame::Compression;
 use crate::base::span::{Edge, Span};
 use crate::filter::{FilterKind, FilterSize, KeyHash, Rung, TableFilter};
-use crate::fs::{File, FileId, Name};
+use crate::fs::FileId;
 
 /// How much is gathered before a write to the file.
 const WRITE_BYTES: usize = 256 << 10;
@@ -84,9 +85,10 @@ pub(crate) struct TableWriter {
 }
 
 impl TableWriter {
-    pub(crate) fn create(files: &Arc<TableFiles>, format: Format) -> Result<Self> {
-        Ok(Self {
-            output: Output::create(files, (format.work_bytes / 4).clamp(16 << 10, WRITE_BYTES))?,
+    pub(crate) fn new(files: &Arc<TableFiles>, format: Format, packer: Packer) -> Self {
+        let write_bytes = (format.work_bytes / 4).clamp(16 << 10, WRITE_BYTES);
+        Self {
+            output: Output::new(files, packer, write_bytes),
             format,
             block: BlockBuilder::default(),
             scratch: Vec::new(),
@@ -104,7 +106,7 @@ impl TableWriter {
             outliers: OutliersBuilder::default(),
             deadlines: Deadlines::default(),
             value_files: BTreeMap::new(),
-        })
+        }
     }
 
     /// Whether the file, or the memory that writing it takes, has reached its limit.
@@ -186,7 +188,8 @@ impl TableWriter {
         Ok(())
     }
 
-    /// Ends the file, syncs it and opens it. `span` covers the keys and `range_deletes`.
+    /// Ends the table and opens it. It is durable, or will be once its packer is sealed. `span`
+    /// covers the keys and `range_deletes`.
     ///
     /// The table starts out retired, so its file goes again unless a manifest comes to name it.
     pub(crate) fn finish(
@@ -273,77 +276,5 @@ impl TableWriter {
         filter.encode(&mut self.scratch);
         parts.push(WINDOWS, self.output.append(&self.scratch, Compression::None)?);
         Ok(Some(summary))
-    }
-}
-
-/// A table's file while it is written. If it is dropped unfinished, the file is removed.
-struct Output {
-    files: Arc<TableFiles>,
-    id: FileId,
-    file: File,
-    framer: Framer,
-    buffer: Vec<u8>,
-    write_bytes: usize,
-    written: u64,
-    finished: bool,
-}
-
-impl Output {
-    fn create(files: &Arc<TableFiles>, write_bytes: usize) -> Result<Self> {
-        let id = files.new_file_id();
-        let file = files.dir.create(Name::Table(id))?;
-        let framer = Framer::new(Stamp::drawn(files.dir.disk().random(file.path())));
-        let files = Arc::clone(files);
-        Ok(Self {
-            files,
-            id,
-            file,
-            framer,
-            buffer: Vec::new(),
-            write_bytes,
-            written: 0,
-            finished: false,
-        })
-    }
-
-    fn end(&self) -> u64 {
-        self.written + self.buffer.len() as u64
-    }
-
-    /// Appends a block in its frame, and returns the length of that.
-    fn append(&mut self, block: &[u8], compression: Compression) -> Result<u64> {
-        let offset = self.end();
-        self.framer.frame(block, compression, offset, &mut self.buffer);
-        if self.buffer.len() >= self.write_bytes {
-            self.write()?;
-        }
-        Ok(self.end() - offset)
-    }
-
-    fn write(&mut self) -> Result<()> {
-        self.file.write_at(&self.buffer, self.written)?;
-        self.written = self.end();
-        self.buffer.clear();
-        Ok(())
-    }
-
-    fn finish(mut self) -> Result<Arc<Table>> {
-        self.write()?;
-        self.file.sync()?;
-        let record = TableRecord { id: self.id, bytes: self.written, stamp: self.framer.stamp };
-        let table = Table::open(&self.files, record)?;
-        table.retire();
-        table.activity.add(Count::DiskBytes, self.written);
-        self.finished = true;
-        Ok(table)
-    }
-}
-
-impl Drop for Output {
-    fn drop(&mut self) {
-        if !self.finished {
-            self.files.close_reader(self.id);
-            self.files.dir.discard(Name::Table(self.id));
-        }
     }
 }

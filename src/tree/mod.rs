@@ -43,7 +43,7 @@ pub(crate) use policy::Budget;
 pub use policy::{FilterPolicy, Spread};
 pub(crate) use read::Lookup;
 pub(crate) use read_many::Wanted;
-pub(crate) use run::{Run, overlaps, total_bytes};
+pub(crate) use run::{Run, bytes_within, overlaps, total_bytes};
 pub(crate) use scan::Scan;
 pub(crate) use settings::{MIN_SEPARATE_FROM, Settings, Sizes};
 pub(crate) use step::{MemoryOnly, Observer};

@@ -16,7 +16,6 @@ use crate::base::bytes::Bytes;
 use crate::base::entry::Found;
 use crate::base::error::Result;
 use crate::filter::{KeyHash, TableFilter};
-use crate::fs::Name;
 use crate::table::Block;
 
 /// If a filter has passed the key, the counters of its level.
@@ -59,7 +58,7 @@ impl<'a> Lookup<'a> {
             observer.see(|| Step::KeyRange {
                 run: number,
                 level: run.level,
-                table: candidate.as_ref().map(|found| Name::Table(found.table.id()).to_string()),
+                table: candidate.as_ref().map(|found| found.table.file_name().to_string()),
             });
             let Some(candidate @ Candidate { table, portion }) = candidate else { continue };
             let counters = &self.counters.levels[usize::from(run.level)];

@@ -52,7 +52,7 @@ impl Run {
     }
 
     /// About how many of this run's bytes, separated values too, lie in `span`, to the nearest block.
-    pub(crate) fn bytes_within(&self, span: &Span) -> u64 {
+    fn bytes_within(&self, span: &Span) -> u64 {
         let within = |table: &Arc<Table>| {
             let blocks = table.properties.blocks;
             // An index that cannot be read only spoils an estimate here. Reads will report it.
@@ -77,4 +77,9 @@ pub(crate) fn total_bytes(tables: &[Arc<Table>]) -> u64 {
 /// Whether any table of `runs` shares a key with `span`.
 pub(crate) fn overlaps(runs: &[Arc<Run>], span: &Span) -> bool {
     runs.iter().any(|run| !run.overlapping(span).is_empty())
+}
+
+/// About how much `runs` hold of `span`.
+pub(crate) fn bytes_within(runs: &[Arc<Run>], span: &Span) -> u64 {
+    runs.iter().map(|run| run.bytes_within(span)).sum()
 }

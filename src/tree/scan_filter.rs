@@ -11,7 +11,6 @@ use crate::base::bytes::Bytes;
 use crate::base::error::Result;
 use crate::base::span::Span;
 use crate::filter::KeyHash;
-use crate::fs::Name;
 use crate::table::Table;
 
 /// A scan that enters a table cannot tell whether the filter erred. So its skips are what is counted
@@ -45,7 +44,7 @@ fn lacks_prefix(
         return Ok(false);
     };
     observer.see(|| Step::PrefixFilter {
-        table: Name::Table(table.id()).to_string(),
+        table: table.file_name().to_string(),
         prefix: Bytes::new(prefix),
         probe: filter.probe(hash),
     });
@@ -72,11 +71,7 @@ fn lacks_window(
     observer: &mut impl Observer,
 ) -> Result<bool> {
     let Some((ticks, passed)) = table.may_hold_window(span)? else { return Ok(false) };
-    observer.see(|| Step::WindowFilter {
-        table: Name::Table(table.id()).to_string(),
-        ticks,
-        passed,
-    });
+    observer.see(|| Step::WindowFilter { table: table.file_name().to_string(), ticks, passed });
     counters.window_checks.add(1);
     counters.window_skips.add((!passed).into());
     Ok(!passed)

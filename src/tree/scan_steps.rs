@@ -10,7 +10,6 @@ use super::step::{Outcome, Step};
 use crate::base::bytes::Bytes;
 use crate::base::error::Result;
 use crate::base::span::Direction::Forward;
-use crate::fs::Name;
 use crate::memtable::{ChunkCursor, MemtableView};
 
 impl Merge {
@@ -21,7 +20,7 @@ impl Merge {
         }
         for (number, run) in self.layers.tree.runs.iter().enumerate() {
             let tables = run.overlapping(&self.span);
-            let table = tables.first().map(|table| Name::Table(table.id()).to_string());
+            let table = tables.first().map(|table| table.file_name().to_string());
             steps.push(Step::KeyRange { run: number, level: run.level, table });
             self.explain_seek(run, &mut steps)?;
             let mut deletes = tables.iter().flat_map(|table| &table.properties.range_deletes);

@@ -44,7 +44,7 @@ impl Source {
             time: Time::of(
                 engine.options.clock.as_ref().map_or_else(SystemTime::now, SimClock::now),
             ),
-            manifest: state.manifest(&engine.files),
+            manifest: state.manifest(&engine.files).without_packs(),
             sizes: BTreeMap::new(),
             tables: state.tables().map(|table| (table.id(), Arc::clone(table))).collect(),
             logs: BTreeMap::new(),
@@ -119,9 +119,7 @@ impl Source {
             self.files.values.check(reference)
         };
         match name {
-            Name::Table(id) => {
-                read_table(&*self.files.reader(Name::Table, id)?, &self.tables[&id], check, sink)
-            }
+            Name::Table(id) => read_table(&self.tables[&id], check, sink),
             Name::Log(id) => {
                 let (view, before) = &self.logs[&id];
                 write_log(&self.manifest, id, view, *before, check, sink)

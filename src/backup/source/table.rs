@@ -12,20 +12,16 @@ use crate::base::codec::{Decoded, Flaw, ensure};
 use crate::base::error::Result;
 use crate::base::frame::Frame;
 use crate::base::tagged::Reference;
-use crate::fs::File;
 use crate::table::{Block, FOOTER_BYTES, Index, Properties, Table, decode_footer};
 
 /// Neighbouring blocks are read together, up to about this much.
 const READ_BYTES: u64 = 1 << 20;
 
-pub(super) fn read_table(
-    file: &File,
-    table: &Table,
-    check: Check<'_>,
-    sink: Sink<'_>,
-) -> Result<()> {
+pub(super) fn read_table(table: &Table, check: Check<'_>, sink: Sink<'_>) -> Result<()> {
+    let file = table.file()?;
     let Properties { parts, stamp, blocks, value_files, .. } = &table.properties;
-    let at = |offset: u64| move |flaw: Flaw| flaw.at(file.path(), offset);
+    let path = file.path();
+    let at = |offset: u64| move |flaw: Flaw| flaw.at(path, offset);
     let is_whole = file.size()? == table.file_bytes;
     ensure(is_whole, "the table's size is not the one in the manifest").map_err(at(0))?;
 

@@ -7,5 +7,5 @@ mod pack;
 mod record;
 mod unpack;
 
-pub(crate) use pack::Packer;
+pub(crate) use pack::Archiver;
 pub(crate) use unpack::unpack;

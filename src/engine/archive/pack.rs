@@ -5,6 +5,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, Cursor, Read};
 use std::iter;
+use std::sync::Arc;
 
 use super::record::{Kind, PIECE_BYTES, RecordWriter};
 use crate::base::error::Result;
@@ -12,16 +13,22 @@ use crate::engine::View;
 use crate::fs::{FileId, Name};
 use crate::manifest::Manifest;
 use crate::memtable::{MemtableView, Offset};
+use crate::table::Table;
 
 /// Something that is still to be sent.
 enum Part {
     Record(Kind, Vec<u8>),
     /// A file, from an offset on.
-    File(fn(FileId) -> Name, FileId, u64),
+    File(Source, u64),
     Writes(MemtableView, Offset),
 }
 
-pub(crate) struct Packer {
+enum Source {
+    Table(Arc<Table>),
+    Values(FileId),
+}
+
+pub(crate) struct Archiver {
     /// Keeps the files.
     view: View,
     parts: VecDeque<Part>,
@@ -29,24 +36,27 @@ pub(crate) struct Packer {
     unread: Cursor<Vec<u8>>,
 }
 
-impl Packer {
+impl Archiver {
     pub(crate) fn new(view: &View) -> Self {
         let (state, memtables, time) = view.pinned().expect("a snapshot's view is pinned");
         let values: BTreeSet<_> = state.value_files().map(|file| file.id).collect();
-        let mut manifest = Manifest { time, logs: Vec::new(), ..state.manifest(&view.store.files) };
+        let manifest = state.manifest(&view.store.files).without_packs();
+        let mut manifest = Manifest { time, logs: Vec::new(), ..manifest };
         // A follower may have met value files that are newer than its manifest.
         manifest.next_file =
             values.iter().map(|id| FileId(id.0 + 1)).fold(manifest.next_file, Ord::max);
 
-        let file = |kind, name: fn(FileId) -> Name, id: FileId| {
-            [Part::Record(kind, id.0.to_le_bytes().into()), Part::File(name, id, 0)]
+        let file = |kind, id: FileId, source| {
+            [Part::Record(kind, id.0.to_le_bytes().into()), Part::File(source, 0)]
         };
+        let table =
+            |table: &Arc<Table>| file(Kind::Table, table.id(), Source::Table(Arc::clone(table)));
         let memtable = |view: &MemtableView| {
             [Part::Record(Kind::Memtable, Vec::new()), Part::Writes(view.clone(), 0)]
         };
         let parts = iter::once(Part::Record(Kind::Manifest, manifest.encode()))
-            .chain(state.tables().flat_map(|table| file(Kind::Table, Name::Table, table.id())))
-            .chain(values.into_iter().flat_map(|id| file(Kind::Values, Name::Values, id)))
+            .chain(state.tables().flat_map(table))
+            .chain(values.into_iter().flat_map(|id| file(Kind::Values, id, Source::Values(id))))
             .chain(memtables.iter().rev().flat_map(memtable))
             .chain([Part::Record(Kind::End, Vec::new())])
             .collect();
@@ -67,9 +77,12 @@ impl Packer {
                     self.parts.pop_front();
                     return Ok(Some(record));
                 }
-                Part::File(name, id, start) => {
+                Part::File(source, start) => {
                     // A value file may still grow, by values that nothing in the archive refers to.
-                    let file = self.view.store.files.reader(*name, *id)?;
+                    let file = match source {
+                        Source::Table(table) => table.file()?,
+                        Source::Values(id) => self.view.store.files.reader(Name::Values, *id)?,
+                    };
                     let end = file.size()?.clamp(*start, *start + PIECE_BYTES as u64);
                     file.read(*start..end).inspect(|_| *start = end)?
                 }
@@ -84,7 +97,7 @@ impl Packer {
     }
 }
 
-impl Read for Packer {
+impl Read for Archiver {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unread.position() == self.unread.get_ref().len() as u64
             && let Some((kind, payload)) = self.next_record().map_err(io::Error::other)?

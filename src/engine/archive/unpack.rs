@@ -41,11 +41,10 @@ fn fill(records: &mut RecordReader<impl Read>, dir: Directory) -> Result<Manifes
     let (kind, payload) = records.next()?;
     records.ensure(kind == Kind::Manifest, "it does not start with a manifest")?;
     let mut manifest = records.locate(Manifest::decode(&payload))?;
-    let fits = manifest.logs.is_empty() && manifest.next_file <= MAX_FILE;
+    let fits =
+        manifest.logs.is_empty() && manifest.packs().is_empty() && manifest.next_file <= MAX_FILE;
     records.ensure(fits, "its manifest is not that of an archive")?;
-    let runs = manifest.keyspaces.iter().flat_map(|keyspace| &keyspace.runs);
-    let mut due: BTreeMap<_, _> =
-        runs.flat_map(|run| &run.tables).map(|table| (table.id, table.bytes)).collect();
+    let mut due: BTreeMap<_, _> = manifest.tables().map(|table| (table.id, table.bytes)).collect();
     let mut taken: BTreeSet<_> = due.keys().copied().collect();
 
     let files =

@@ -40,7 +40,7 @@ fn contents(manifest: &Manifest) -> String {
     format!(
         "{}, {}, {}",
         counted(manifest.keyspaces.len() as u64, "keyspace", "keyspaces"),
-        counted(manifest.files().count() as u64 - logs, "table", "tables"),
+        counted(manifest.tables().count() as u64, "table", "tables"),
         counted(logs, "log", "logs"),
     )
 }
@@ -71,6 +71,14 @@ fn label(field: &mut Labeller<'_>) -> Decoded<()> {
         b"loads" => {
             Loads::decode(&mut field.from)?;
             field.say("    the latest bulk loads, for the watches of followers");
+            Ok(())
+        }
+        b"packs" => {
+            while field.left() > 0 {
+                let table = Name::Table(FileId(field.from.varint()?));
+                let (pack, offset) = (FileId(field.from.varint()?), field.from.varint()?);
+                field.say(format!("    {table} lies in {}, at {offset}", Name::Pack(pack)));
+            }
             Ok(())
         }
         _ => field.unknown_property(),

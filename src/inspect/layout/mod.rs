@@ -5,6 +5,7 @@
 mod fields;
 mod log;
 mod manifest;
+mod pack;
 mod region;
 mod table;
 mod tagged;
@@ -35,6 +36,8 @@ pub enum FileKind {
     Manifest,
     /// Large values, to which tables and logs refer.
     Values,
+    /// Small tables of many keyspaces, end to end.
+    Pack,
 }
 
 impl std::fmt::Display for FileKind {
@@ -44,6 +47,7 @@ impl std::fmt::Display for FileKind {
             Self::Log => "log",
             Self::Manifest => "manifest",
             Self::Values => "value file",
+            Self::Pack => "pack",
         })
     }
 }
@@ -73,6 +77,7 @@ pub fn layout(bytes: &[u8]) -> Layout<'_> {
         (FileKind::Log, log::regions as fn(_) -> _),
         (FileKind::Manifest, manifest::regions),
         (FileKind::Values, values::regions),
+        (FileKind::Pack, pack::regions),
         (FileKind::Table, table::regions),
     ];
     match kinds.into_iter().find_map(|(kind, regions)| Some((kind, regions(bytes)?))) {

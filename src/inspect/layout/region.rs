@@ -23,8 +23,8 @@ pub struct Region<'a> {
     pub len: u64,
     /// In a table `"data block"`, `"filter block"`, `"index"`, `"outliers"`, `"properties"` or
     /// `"footer"`. In a log `"header"`, `"batch"`, `"mark"` or `"zeros"`. In a value file `"header"`
-    /// or `"value"`, which holds up to 1 MiB of one. In a manifest `"copy"`. Else `"unknown"`,
-    /// which is also the name of a sound block that a later version added.
+    /// or `"value"`, which holds up to 1 MiB of one. In a pack `"table"` or `"directory"`. In a
+    /// manifest `"copy"`. Else `"unknown"`, which is also the name of a sound block that a later version added.
     pub name: &'static str,
     /// What it holds, or what is wrong with it, in a line of printable ASCII.
     pub meaning: String,
@@ -115,7 +115,7 @@ impl<'a> Region<'a> {
     }
 
     /// The entries of a data block, the range deletes in a table's properties, or the writes of a
-    /// batch, whatever their keyspace. Other regions have none.
+    /// batch, whatever their keyspace. A table in a pack has all of its own. Other regions have none.
     #[must_use]
     pub fn entries(&self) -> Vec<Entry> {
         (self.list)(self)

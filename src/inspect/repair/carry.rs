@@ -50,11 +50,7 @@ pub(super) fn separated_values(work: &mut Work<'_>, pile: &mut Pile) -> Result<(
             }
         };
         finish(current.take_if(|writer| writer.is_full()), pile)?;
-        let writer = match &mut current {
-            Some(writer) => writer,
-            none => none.insert(work.scratch_table()?),
-        };
-        writer.add(Entry { key, value })
+        current.get_or_insert_with(|| work.scratch_table()).add(Entry { key, value })
     })?;
     copies.finish()?;
     for (file, spans) in lost {

@@ -76,12 +76,17 @@ pub struct Repair {
 pub fn repair(options: &Options, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<Repair> {
     let mut source = Source::open(options, from.as_ref(), false)?;
     let old = source.manifest()?;
+    let unreadable_packs = match &old {
+        Some(old) => source.find_listed_in_packs(old).map(|()| Vec::new())?,
+        None => source.find_all_in_packs()?,
+    };
     let mut report = Repair { without_manifest: old.is_none(), ..Repair::default() };
     let disk = source.dir.disk().clone();
     build_store(&disk, to.as_ref(), "a repair", |dir| {
         let store = disk.random(dir.path());
         // The new tables keep the old generations, so the numbering goes on from the old store's.
-        let last = source.names.iter().filter_map(|name| name.id()).max().map_or(0, |id| id.0);
+        let numbers = source.names.iter().filter_map(|name| name.id());
+        let last = numbers.chain(source.tables()).max().map_or(0, |id| id.0);
         let time = old.as_ref().map_or(Time(0), |old| old.time);
         let clock = Clock::new(options.clock.clone(), time);
         let output =
@@ -89,7 +94,7 @@ pub fn repair(options: &Options, from: impl AsRef<Path>, to: impl AsRef<Path>) -
         let mut work = Work::new(&mut source, &output, options, old.as_ref())?;
         let piles = match &old {
             Some(old) => listed::gather(&mut work, old, &mut report.dropped_log_bytes)?,
-            None => unlisted::gather(&mut work)?,
+            None => unlisted::gather(&mut work, &unreadable_packs)?,
         };
 
         let mut manifest = Manifest { keyspaces: Vec::new(), ..Manifest::of_new_store(store) };

@@ -14,7 +14,7 @@ use crate::compaction::{Compactor, Job};
 use crate::fs::FileId;
 use crate::manifest::{KeyspaceRecord, RunRecord};
 use crate::memtable::Memtable;
-use crate::table::{Table, TableFiles};
+use crate::table::{Packer, Table, TableFiles};
 use crate::tree::{Run, Settings, Sizes, Tree};
 
 /// Keys that a repair cannot vouch for. Each may be right, be missing, have an older value, or be
@@ -66,7 +66,8 @@ impl Pile {
         // Separating waits for the merge, so that all references in the pile are to the old store.
         let settings = Settings { separate_from: usize::MAX, ..self.settings };
         let (keyspace, tree) = (self.id, &self.tree());
-        let compactor = Compactor { files, sizes, keyspace, settings, tree };
+        let compactor =
+            Compactor { files, sizes, keyspace, settings, tree, packer: Packer::default() };
         let tables = compactor.flush(vec![memtable.view()], FileId(0))?.added;
         let span = Span::hull(tables.iter().map(|table| table.span()));
         tables.into_iter().for_each(|table| self.add(table));
@@ -103,7 +104,14 @@ impl Pile {
         id: KeyspaceId,
     ) -> Result<(KeyspaceRecord, u64)> {
         let (tree, settings) = (self.tree(), self.settings);
-        let compactor = Compactor { files, sizes, keyspace: id, settings, tree: &tree };
+        let compactor = Compactor {
+            files,
+            sizes,
+            keyspace: id,
+            settings,
+            tree: &tree,
+            packer: Packer::default(),
+        };
         let edit = compactor
             .compact(Job::to_bottom(&tree.runs, &Span::all()))
             .next(u64::MAX, &|| Ok(()))?;

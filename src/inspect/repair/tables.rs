@@ -13,7 +13,7 @@ use super::work::Work;
 use crate::base::error::Result;
 use crate::base::frame::Stamp;
 use crate::base::span::{Edge, Span};
-use crate::fs::{FileId, Name};
+use crate::fs::FileId;
 use crate::inspect::survey::{Part, Survey};
 use crate::table::{Properties, Table, TableRecord};
 
@@ -33,13 +33,13 @@ pub(super) fn save(
     listed: Option<TableRecord>,
     room: Span,
 ) -> Result<Saved> {
-    let Some(file) = work.source.read(Name::Table(id))? else {
+    let Some(file) = work.source.read_table(id)? else {
         return Ok(Saved { lost: vec![room], ..Saved::default() });
     };
     let survey = Survey::of(&file, listed.map(|table| table.stamp));
     let stamp = survey.properties.as_ref().map_or(Stamp::NONE, |found| found.stamp);
     let bytes = listed.map_or(file.len() as u64, |table| table.bytes);
-    let record = TableRecord { id, bytes, stamp };
+    let record = TableRecord { bytes, stamp, ..work.source.locate(id) };
     let (table, lost) = match work.source.open_table(&work.input, record, &survey)? {
         Some(table) => (Some(table), Vec::new()),
         None => rewrite(work, &survey, survey.properties.as_ref().map_or(&room, |p| &p.span))?,
@@ -52,7 +52,7 @@ fn rewrite(
     survey: &Survey<'_>,
     room: &Span,
 ) -> Result<(Option<Arc<Table>>, Vec<Span>)> {
-    let mut writer = work.scratch_table()?;
+    let mut writer = work.scratch_table();
     let mut lost = Vec::new();
     let (mut reached, mut in_gap) = (Edge::before(&room.start), false);
     for piece in survey.data() {

@@ -9,7 +9,8 @@
 //! ```
 //!
 //! Such tables are ordered by their oldest generation, which is usually right, and where they
-//! overlap is in doubt.
+//! overlap is in doubt. So is all of a table from a pack, which keeps its tables after they have been
+//! replaced. It goes below a later table that may have replaced it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -40,20 +41,25 @@ enum Item {
     Log(FileId),
 }
 
-pub(super) fn gather(work: &mut Work<'_>) -> Result<Vec<Pile>> {
+pub(super) fn gather(work: &mut Work<'_>, unreadable_packs: &[Name]) -> Result<Vec<Pile>> {
     let settings = work.options.keyspace.over(Settings::default());
     let mut piles = Piles { by_id: BTreeMap::new(), strays: Vec::new(), settings };
     piles.of(KeyspaceId::DEFAULT);
-    let mut causes = Vec::new();
+    let mut causes = Vec::from_iter(
+        unreadable_packs.iter().map(|pack| format!("the tables of {pack} are lost")),
+    );
     let mut items = read_tables(work, &mut piles, &mut causes)?;
     items.extend(work.source.names.iter().filter_map(|name| match *name {
         Name::Log(id) => Some(Item::Log(id)),
         _ => None,
     }));
+    let successors = successors(work, &items);
     items.sort_by_key(|item| match item {
         // A load takes its place when it ends, and the number of its table is the nearest to that.
         Item::Table(Layer { origin, written, .. }, _) if origin.loaded => [*written; 3],
-        Item::Table(Layer { origin, written, .. }, _) => [origin.oldest, origin.newest, *written],
+        Item::Table(Layer { origin, written, .. }, _) => {
+            [*successors.get(written).unwrap_or(&origin.oldest), origin.newest, *written]
+        }
         Item::Log(id) => [*id; 3],
     });
 
@@ -93,6 +99,26 @@ pub(super) fn gather(work: &mut Work<'_>) -> Result<Vec<Pile>> {
         piles.iter_mut().for_each(|pile| pile.doubt(Span::all(), &cause));
     }
     Ok(piles)
+}
+
+/// For each table from a pack, the oldest generation of those that may have replaced it.
+fn successors(work: &Work<'_>, items: &[Item]) -> BTreeMap<FileId, FileId> {
+    let layers = items.iter().filter_map(|item| match item {
+        Item::Table(layer, _) => Some(layer),
+        Item::Log(_) => None,
+    });
+    let packed = layers.clone().filter(|layer| work.source.packed.contains_key(&layer.written));
+    let oldest = |early: &Layer| {
+        let later = layers.clone().filter(|late| may_have_replaced(late, early));
+        Some((early.written, later.map(|late| late.origin.oldest).min()?))
+    };
+    packed.filter_map(oldest).collect()
+}
+
+fn may_have_replaced(late: &Layer, early: &Layer) -> bool {
+    let (old, new) = (early.origin, late.origin);
+    let covers = new.oldest <= old.oldest && old.newest <= new.newest;
+    old.keyspace == new.keyspace && early.written < late.written && covers
 }
 
 struct Piles {
@@ -138,6 +164,9 @@ fn read_tables(
         };
         let pile = piles.of(origin.keyspace);
         saved.lost.into_iter().for_each(|span| pile.doubt(span, format!("lost from {name}")));
+        if let pack @ Name::Pack(_) = work.source.locate(id).file_name() {
+            pile.doubt(span.clone(), format!("{pack} may hold tables that had been replaced"));
+        }
         if origin.loaded {
             let cause =
                 format!("{name} is from a bulk load, which ended at an unknown time or never");
@@ -162,6 +191,6 @@ fn unordered(a: &Layer, b: &Layer) -> Option<Span> {
     let start = (&a.span.start).max(&b.span.start).clone();
     let overlap = Span { start, end: (&a.span.end).min(&b.span.end).clone() };
     // If the later may have replaced the earlier, the earlier may hold keys that were deleted since.
-    let may_be_left_over = new.oldest <= old.oldest && old.newest <= new.newest;
+    let may_be_left_over = may_have_replaced(late, early);
     (!overlap.is_empty()).then(|| if may_be_left_over { early.span.clone() } else { overlap })
 }

@@ -7,11 +7,11 @@ use crate::base::entry::KeyspaceId;
 use crate::base::error::Result;
 use crate::base::frame::Compression;
 use crate::engine::Options;
-use crate::fs::{FileId, Name};
+use crate::fs::FileId;
 use crate::inspect::source::{Source, is_damage};
 use crate::inspect::values::Values;
 use crate::manifest::Manifest;
-use crate::table::{Format, Origin, Properties, TableFiles, TableWriter, read_properties};
+use crate::table::{Format, Origin, Packer, Properties, TableFiles, TableWriter, read_properties};
 
 pub(super) struct Work<'a> {
     pub(super) source: &'a mut Source,
@@ -35,7 +35,7 @@ impl<'a> Work<'a> {
         let mut properties = BTreeMap::new();
         let mut votes = BTreeMap::<u64, u64>::new();
         for id in source.tables() {
-            let file = source.dir.open(Name::Table(id));
+            let file = source.locate(id).open(&source.dir);
             match file.and_then(|file| read_properties(&file, file.size()?)) {
                 Ok((found, _)) => {
                     *votes.entry(found.store).or_default() += 1;
@@ -56,7 +56,7 @@ impl<'a> Work<'a> {
     }
 
     /// A table that lasts only until the merge, and so needs neither a filter nor a true origin.
-    pub(super) fn scratch_table(&self) -> Result<TableWriter> {
+    pub(super) fn scratch_table(&self) -> TableWriter {
         let (keyspace, never) = (KeyspaceId::DEFAULT, FileId(0));
         let format = Format {
             table_bytes: self.options.sizes.table_bytes,
@@ -66,7 +66,7 @@ impl<'a> Work<'a> {
             windows: None,
             origin: Origin { keyspace, oldest: never, newest: never, loaded: false },
         };
-        TableWriter::create(self.output, format)
+        TableWriter::new(self.output, format, Packer::default())
     }
 
     pub(super) fn is_ours(&self, store: u64) -> bool {

@@ -74,7 +74,8 @@ pub fn is_store_name(name: &OsStr) -> bool {
 /// Whether it is a name like `000007.wal`, `000008.table` or `000009.values`.
 fn is_numbered(name: &str) -> bool {
     let digits = name.bytes().take_while(u8::is_ascii_digit).count();
-    digits >= 6 && [".wal", ".table", ".values", ".lease"].iter().any(|kind| name.ends_with(kind))
+    digits >= 6
+        && [".wal", ".table", ".pack", ".values", ".lease"].iter().any(|kind| name.ends_with(kind))
 }
 
 /// A damaged store counts too: `repair` can save one that has only its tables left.

@@ -86,6 +86,7 @@ fn purpose(kind: FileKind) -> &'static str {
     match kind {
         FileKind::Table => "Sorted entries that never change. A reader starts at the end.",
         FileKind::Log => "Each batch is appended here first, and replayed after a crash.",
+        FileKind::Pack => "Small tables of many keyspaces, which share one file and its sync.",
         FileKind::Values => "Large values, end to end. Tables and logs say where each one lies.",
         _ => "It lists the live logs and tables, twice over, and is replaced whole.",
     }

@@ -11,7 +11,7 @@ pub use store::key_range;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A store's directory, or a table, log, value file or manifest in it
+    /// A store's directory, or a table, pack, log, value file or manifest in it
     path: PathBuf,
     /// For a file, also show every byte beside its meaning
     #[arg(long)]

@@ -185,7 +185,9 @@ fn show_files(dir: &Path, json: bool) -> Result<()> {
     let mut paths: Vec<_> = list.with_context(|| format!("cannot list {}", dir.display()))?;
     paths.retain(|path| {
         path.ends_with("MANIFEST")
-            || path.extension().is_some_and(|e| e == "table" || e == "wal" || e == "values")
+            || path
+                .extension()
+                .is_some_and(|e| ["table", "pack", "wal", "values"].iter().any(|own| e == *own))
     });
     paths.sort();
     let mut grid = Table::new(2, ["file", "state"]);
