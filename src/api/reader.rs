@@ -32,7 +32,11 @@ pub struct Explanation {
 impl Reader {
     /// The value of `key`, if it has one.
     pub fn get(&self, key: impl AsRef<[u8]>) -> Result<Option<Bytes>> {
-        self.get_bytes(key.as_ref())
+        match self.get_bytes(key.as_ref()) {
+            // Copying the whole result would wait for the one byte of it that has just been stored.
+            Ok(None) => Ok(None),
+            found => found,
+        }
     }
 
     /// Not generic, so that the read path is compiled once, here, and not in each caller's crate.

@@ -105,12 +105,11 @@ fn checksum(bytes: &[u8], offset: u64) -> u32 {
 pub(crate) struct Framer {
     pub(crate) stamp: Stamp,
     table: lz4::CompressTable,
-    packed: Vec<u8>,
 }
 
 impl Framer {
     pub(crate) fn new(stamp: Stamp) -> Self {
-        Self { stamp, table: lz4::CompressTable::default(), packed: Vec::new() }
+        Self { stamp, table: lz4::CompressTable::default() }
     }
 
     /// Appends to `out` the frame of a block that will lie at `offset`.
@@ -122,10 +121,7 @@ impl Framer {
         out: &mut Vec<u8>,
     ) {
         let start = out.len();
-        let packed = (wanted == Compression::Lz4).then(|| self.compress(block)).flatten();
-        let compression = if let Some(packed) = packed {
-            out.extend_from_slice(&(block.len() as u32).to_le_bytes());
-            out.extend_from_slice(packed);
+        let compression = if wanted == Compression::Lz4 && self.compress(block, out) {
             Compression::Lz4
         } else {
             out.extend_from_slice(block);
@@ -136,10 +132,15 @@ impl Framer {
         out.extend(checksum(&out[start..], offset).to_le_bytes());
     }
 
-    fn compress(&mut self, block: &[u8]) -> Option<&[u8]> {
-        self.packed.resize(lz4::get_maximum_output_size(block.len()), 0);
-        let len = lz4::compress_into_with_table(block, &mut self.packed, &mut self.table).ok()?;
-        (len + 4 <= block.len() - block.len() / 8).then(|| &self.packed[..len])
+    /// Appends the block's length and its LZ4, unless that saves too little.
+    fn compress(&mut self, block: &[u8], out: &mut Vec<u8>) -> bool {
+        let start = out.len();
+        out.extend((block.len() as u32).to_le_bytes());
+        out.resize(start + 4 + lz4::get_maximum_output_size(block.len()), 0);
+        let len = lz4::compress_into_with_table(block, &mut out[start + 4..], &mut self.table);
+        let len = len.ok().map(|len| 4 + len).filter(|&len| len <= block.len() - block.len() / 8);
+        out.truncate(start + len.unwrap_or(0));
+        len.is_some()
     }
 }
 

@@ -15,17 +15,19 @@
 use std::cmp::Ordering;
 
 use crate::base::bytes::Bytes;
-use crate::base::prefetch::prefetch;
 
 /// How many heads stand under each one of the summary: four cache lines' worth.
 const GROUP: usize = 32;
+const LINE: usize = 8;
 
 /// The heads of a sorted list of distinct keys. The keys themselves stay with their owner.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(crate) struct Heads {
     prefix: Bytes,
-    heads: Box<[u64]>,
-    /// The last head of each full group. It is small enough to stay in the processor's cache.
+    len: usize,
+    /// The greatest number fills up the last group, and there is at least one such.
+    groups: Box<[[u64; GROUP]]>,
+    /// The last head of each group but the last. It is small enough to stay in the processor's cache.
     summary: Box<[u64]>,
 }
 
@@ -43,8 +45,14 @@ impl Heads {
     }
 
     fn from_heads(prefix: &[u8], heads: Box<[u64]>) -> Self {
-        let summary = heads.chunks_exact(GROUP).map(|group| group[GROUP - 1]).collect();
-        Self { prefix: Bytes::new(prefix), heads, summary }
+        let (full, rest) = heads.as_chunks::<GROUP>();
+        let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(u64::MAX));
+        Self {
+            prefix: Bytes::new(prefix),
+            len: heads.len(),
+            groups: full.iter().copied().chain([last]).collect(),
+            summary: full.iter().map(|group| group[GROUP - 1]).collect(),
+        }
     }
 
     /// Like `binary_search`: the place of `target`, or else how many keys are below it.
@@ -56,17 +64,16 @@ impl Heads {
     ) -> Result<usize, usize> {
         let shared = self.prefix.len();
         if shared > 0 && !target.starts_with(&self.prefix) {
-            return Err(if *target < *self.prefix { 0 } else { self.heads.len() });
+            return Err(if *target < *self.prefix { 0 } else { self.len });
         }
         let wanted = head(&target[shared..]);
-        let start = self.summary.partition_point(|&last| last < wanted) * GROUP;
-        let group = &self.heads[start..self.heads.len().min(start + GROUP)];
-        group.iter().step_by(8).for_each(prefetch);
-        let below = start + group.partition_point(|&head| head < wanted);
-        if self.heads.get(below) != Some(&wanted) {
+        let number = self.summary.partition_point(|&last| last < wanted);
+        let below = number * GROUP + count_below(&self.groups[number], wanted);
+        let heads = &self.groups.as_flattened()[..self.len];
+        if heads.get(below) != Some(&wanted) {
             return Err(below);
         }
-        let ties = self.heads[below..].partition_point(|&head| head == wanted);
+        let ties = heads[below..].partition_point(|&head| head == wanted);
         search_by(below, below + ties, |i| Ok::<_, ()>(key(i).cmp(target))).unwrap_or(Err(below))
     }
 
@@ -78,6 +85,21 @@ impl Heads {
         key: impl Fn(usize) -> &'a [u8],
     ) -> Option<usize> {
         self.search(target, key).map_or_else(|below| below.checked_sub(1), Some)
+    }
+}
+
+/// Each step of a binary search waits for the one before. These loads go side by side: first the
+/// end of each cache line, and then all of one line.
+#[inline]
+fn count_below(group: &[u64; GROUP], wanted: u64) -> usize {
+    let (lines, _) = group.as_chunks::<LINE>();
+    let full = lines.iter().filter(|line| line[LINE - 1] < wanted).count().min(lines.len() - 1);
+    full * LINE + lines[full].iter().filter(|&&head| head < wanted).count()
+}
+
+impl Default for Heads {
+    fn default() -> Self {
+        Self::from_heads(&[], [].into())
     }
 }
 

@@ -76,7 +76,10 @@ impl Engine {
 }
 
 fn flush(engine: &Engine) -> Result<()> {
-    keep_doing(engine, &engine.flush_retry, || engine.flush_next())
+    keep_doing(engine, &engine.flush_retry, || {
+        engine.logs.values.sync_full_file(&engine.health)?;
+        engine.flush_next()
+    })
 }
 
 fn compact(engine: &Engine) -> Result<()> {

@@ -4,7 +4,7 @@
 //!
 //! Invariant: a failure in writing the copy never harms the store itself.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -33,15 +33,16 @@ impl Engine {
         let files = TableFiles::for_copy(dir, store, self.files.next_file_id(), 1, clock);
         let table_files: BTreeSet<_> = pinned.tables().map(|table| table.file_name()).collect();
         table_files.into_iter().try_for_each(|name| self.link_or_copy(name, &files.dir))?;
-        // A follower cannot seal that file, and so copies as much of it as it knows.
-        let growing = pinned.position.as_ref().and_then(|position| position.growing.clone());
-        for &id in &value_files {
-            match &growing {
-                Some(file) if file.id == id => {
-                    self.copy(Name::Values(id), file.bytes(), &files.dir)
-                }
-                _ => self.link_or_copy(Name::Values(id), &files.dir),
-            }?;
+        // Only a writer can seal them, so a reader copies the two that may be growing or unsynced.
+        let in_memory = pinned.memtables().flat_map(|memtable| memtable.value_files());
+        let in_memory: BTreeMap<_, _> = in_memory.map(|file| (file.id, file.bytes())).collect();
+        let unsealed = in_memory.iter().rev().take(if self.options.read_only { 2 } else { 0 });
+        let unsealed: BTreeMap<_, _> = unsealed.collect();
+        for id in &value_files {
+            match unsealed.get(id) {
+                Some(&&bytes) => self.copy(Name::Values(*id), bytes, &files.dir)?,
+                None => self.link_or_copy(Name::Values(*id), &files.dir)?,
+            }
         }
 
         let mut copy = State { active_log: None, frozen: Vec::new(), ..State::clone(&pinned) };

@@ -3,7 +3,8 @@
 //! So a large value is written once, and a small write never queues behind one.
 //!
 //! Invariant: a value is durable before a mark in the log, or a table, vouches for its reference.
-//! Only the file that is being appended to can need a sync for that.
+//! Only two files can need a sync for that: the one that is appended to, and the full one before it,
+//! which the background syncs meanwhile.
 
 use std::sync::Arc;
 
@@ -22,7 +23,13 @@ pub(super) struct ValueLog {
     /// Admits one sync, since of two at once only one would hear of a failure. Set once one has failed.
     sync_failed: Mutex<bool>,
     /// Has a lock of its own, so that a sync waits for no append.
-    unsynced: Mutex<Option<Arc<File>>>,
+    unsynced: Mutex<Unsynced>,
+}
+
+#[derive(Default)]
+struct Unsynced {
+    full: Option<Arc<File>>,
+    growing: Option<Arc<File>>,
 }
 
 impl ValueLog {
@@ -37,29 +44,46 @@ impl ValueLog {
         let mut current = self.appender.lock();
         health.check()?;
         if current.as_ref().is_some_and(|appender| appender.held.bytes() >= file_bytes) {
-            self.sync(health)?;
             *current = None;
         }
         let appender = match &mut *current {
             Some(appender) => appender,
             none => {
+                self.sync_full_file(health)?;
                 let appender = Appender::create(&files.values)?;
                 appender.file.sync()?;
                 health.stop_on_failure(|| files.dir.sync())?;
+                let mut unsynced = self.unsynced.lock();
+                unsynced.full = unsynced.growing.take();
+                drop(unsynced);
+                health.announce();
                 none.insert(appender)
             }
         };
         let reference = appender.append(packed)?;
-        *self.unsynced.lock() = Some(Arc::clone(&appender.file));
+        self.unsynced.lock().growing = Some(Arc::clone(&appender.file));
         Ok((reference, Arc::clone(&appender.held)))
     }
 
     /// Makes all values durable whose append has returned.
     pub(super) fn sync(&self, health: &Health) -> Result<()> {
+        self.sync_some(health, std::mem::take)
+    }
+
+    pub(super) fn sync_full_file(&self, health: &Health) -> Result<()> {
+        if self.unsynced.lock().full.is_none() {
+            return Ok(());
+        }
+        self.sync_some(health, |all| Unsynced { full: all.full.take(), growing: None })
+    }
+
+    fn sync_some(&self, health: &Health, take: fn(&mut Unsynced) -> Unsynced) -> Result<()> {
         let mut failed = self.sync_failed.lock();
-        let unsynced = self.unsynced.lock().take();
-        if let Some(file) = unsynced.filter(|_| !*failed) {
-            health.stop_on_failure(|| file.sync()).inspect_err(|_| *failed = true)?;
+        let Unsynced { full, growing } = take(&mut self.unsynced.lock());
+        if !*failed {
+            let mut files = full.iter().chain(&growing);
+            let sync = || files.try_for_each(|file| file.sync());
+            health.stop_on_failure(sync).inspect_err(|_| *failed = true)?;
         }
         if *failed { health.check_sound() } else { Ok(()) }
     }
@@ -74,13 +98,13 @@ impl ValueLog {
     pub(super) fn drop_if_unused(&self) {
         let mut current = self.appender.lock();
         if current.as_ref().is_some_and(|appender| Arc::strong_count(&appender.held) == 1) {
-            self.unsynced.lock().take();
+            self.unsynced.lock().growing = None;
             *current = None;
         }
     }
 
     pub(super) fn forget(&self) {
-        self.unsynced.lock().take();
+        *self.unsynced.lock() = Unsynced::default();
         self.appender.lock().take();
     }
 }

@@ -18,7 +18,6 @@ use crate::base::frame::{Compression, FOREIGN, Frame, Framer, MAX_TRAILER_BYTES,
 
 pub(crate) const MAGIC: [u8; 8] = *b"siftval\0";
 pub(crate) const HEADER_BYTES: u64 = 32;
-/// Compressing takes memory of about this size.
 const PIECE_BYTES: usize = 1 << 20;
 
 pub(super) fn encode_header(store: u64, file: FileId) -> Vec<u8> {
@@ -50,8 +49,9 @@ pub(crate) struct Packed {
 impl Packed {
     pub(super) fn new(value: &[u8], compression: Compression, stamp: Stamp) -> Self {
         let overhead = value.len().div_ceil(PIECE_BYTES) * (4 + MAX_TRAILER_BYTES);
-        let (mut framer, mut bytes) =
-            (Framer::new(stamp), Vec::with_capacity(value.len() + overhead));
+        // LZ4 asks for a tenth more room than a piece takes.
+        let room = value.len() + overhead + value.len().min(PIECE_BYTES) / 8 + 32;
+        let (mut framer, mut bytes) = (Framer::new(stamp), Vec::with_capacity(room));
         for piece in value.chunks(PIECE_BYTES) {
             let start = bytes.len() + 4;
             bytes.resize(start, 0);

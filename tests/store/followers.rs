@@ -165,6 +165,18 @@ fn a_checkpoint_of_a_follower_is_whole_and_does_not_grow_with_the_writer() -> Ou
 }
 
 #[test]
+fn a_readers_checkpoint_holds_values_that_the_writer_has_not_synced() -> Outcome {
+    let (disk, db) = store_with(|options| options.table_bytes(64 << 10));
+    (0..7).try_for_each(|n| db.put(key(n), noise(n, 40 << 10)))?;
+    assert_eq!(files_ending(&disk, "values").len(), 4);
+    follow(&disk).checkpoint("copy")?;
+    for copy in after_power_cuts(&disk, "copy") {
+        assert!(copy.iter().map(Result::unwrap).eq(db.iter().map(Result::unwrap)));
+    }
+    Ok(())
+}
+
+#[test]
 fn damage_to_a_live_store_is_an_error_for_a_follower_and_a_problem_for_verify() -> Outcome {
     let (disk, db) = store();
     churn(&db, 0);

@@ -277,6 +277,21 @@ fn damage_to_a_value_whose_write_was_synced_is_not_taken_for_a_torn_write() -> O
 }
 
 #[test]
+fn a_full_value_file_is_left_to_the_background_but_a_sync_covers_it() -> Outcome {
+    let (disk, db) = store_with(|options| options.table_bytes(64 << 10));
+    let put = |n| db.put(key(n), noise(n, 40 << 10)).unwrap();
+    (0..2).for_each(put);
+    let first = files_ending(&disk, "values").remove(0).file_name().unwrap().display().to_string();
+    let ((), calls) = disk.record(|| put(2));
+    assert!(!calls.iter().any(|call| call.starts_with("sync") && call.contains(&first)));
+    db.sync()?;
+    for db in after_power_cuts(&disk, "db") {
+        assert!((0..3).all(|n| db.get(key(n)).unwrap() == Some(noise(n, 40 << 10).into())));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_file_that_a_checkpoint_shares_never_grows() -> Outcome {
     let (disk, db) = store();
     db.put("a", noise(0, LARGE)).and_then(|()| db.checkpoint("copy"))?;
