@@ -58,7 +58,7 @@ impl Engine {
         let go_on = || if bytes <= QUICK_BYTES { Ok(()) } else { self.health.check() };
         let slice_bytes = (if gives_way { 0 } else { bytes / SLICES })
             .max(SLICE_TABLES * sizes.table_bytes as u64);
-        let packer = Packer::for_keyspaces(jobs.len());
+        let packer = Packer::for_keyspaces(jobs.len(), sizes.table_bytes);
         // The keyspaces are let go, since their trees would keep every replaced table on the disk.
         let mut under_way = Vec::from_iter(jobs.into_iter().map(|(keyspace, job)| {
             (keyspace.id, keyspace.compactor(&self.files, sizes).sharing(&packer).compact(job))

@@ -99,7 +99,8 @@ impl State {
     ) -> Result<Vec<(KeyspaceId, Edit)>> {
         let mut touched: Vec<_> = self.keyspaces.values().collect();
         touched.retain(|keyspace| memtables.iter().any(|view| view.touches(keyspace.id)));
-        let (packer, mut edits) = (Packer::for_keyspaces(touched.len()), Vec::new());
+        let packer = Packer::for_keyspaces(touched.len(), sizes.table_bytes);
+        let mut edits = Vec::new();
         let count = |id, error: &Error| count_failure(&files.activities.of(id), error);
         for keyspace in &touched {
             let compactor = keyspace.compactor(files, sizes).sharing(&packer);

@@ -54,7 +54,7 @@ impl Engine {
         });
         let for_values =
             || emptying(&state, room.sizes, room.for_compaction, room.is_short, |_| true);
-        let for_packs = || repacking(&state, room.is_short);
+        let for_packs = || repacking(&state, room);
         let due = due.chain(once_with(for_values).flatten()).chain(once_with(for_packs).flatten());
         let due =
             due.filter(|(keyspace, job)| job.bytes() <= max_bytes && job.avoids(taken(keyspace)));
@@ -148,8 +148,8 @@ pub(super) fn emptying(
 }
 
 /// The jobs that move tables out of packs that are mostly dead.
-fn repacking(state: &State, is_short: bool) -> impl Iterator<Item = (&KeyspaceState, Job)> {
-    let packs = SparsePacks::of(state.tables(), is_short);
+fn repacking<'a>(state: &'a State, room: &Room) -> Vec<(&'a KeyspaceState, Job)> {
+    let packs = SparsePacks::of(state.tables(), room.for_compaction, room.is_short);
     let keyspaces = state.keyspaces.values().filter(|keyspace| keyspace.claimed.is_none());
-    keyspaces.filter_map(move |keyspace| Some((keyspace, packs.job(&keyspace.tree)?)))
+    packs.jobs(keyspaces.map(|keyspace| (keyspace, &*keyspace.tree)))
 }

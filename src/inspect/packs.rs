@@ -40,6 +40,9 @@ impl Source {
                 None => unreadable.push(name),
             }
         }
+        // The numbers in a pack that a crash left unpublished are given out again, so the later
+        // pack has won above, and a file of its own wins too.
+        self.packed.retain(|&id, _| self.names.binary_search(&Name::Table(id)).is_err());
         Ok(unreadable)
     }
 

@@ -100,3 +100,23 @@ fn a_scan_is_told_as_skipped_by_prefix_or_window_or_as_entered() {
     assert!(steps.eq(["memtable", "key_range", "prefix_filter", "window_filter", "seek"]));
     assert_eq!([shell.run("explain db").code, shell.run("explain db a --prefix a").code], [2, 2]);
 }
+
+#[test]
+fn the_tables_of_a_run_that_share_a_pack_are_told_apart() {
+    let shell = Shell::new();
+    let options = Options::new().manual_maintenance(true).table_bytes(4096);
+    let db = options.compression(siftdb::Compression::None).open(shell.path("db")).unwrap();
+    // A flush that leaps over this much starts a second table.
+    db.bulk_load([("m", [0; 8000])]).unwrap();
+    (1..8).for_each(|n| db.keyspace(&n.to_string()).unwrap().put("key", "").unwrap());
+    db.put("a", "first").and_then(|()| db.put("z", "last")).unwrap();
+    db.flush().unwrap();
+    let [first, last] = &db.describe().runs[0].tables[..] else { panic!("{:#?}", db.describe()) };
+    assert!(first.file == last.file && first.file.ends_with(".pack"));
+    db.close().unwrap();
+
+    tells(&shell, "a", 0, &[r#".pack spans "a" to "a""#]);
+    tells(&shell, "z", 0, &[r#".pack spans "z" to "z""#]);
+    tells(&shell, "--from n", 0, &[r#".pack spans "z" to "z""#]);
+    assert!(shell.ok(&format!("inspect db/{}", first.file)).contains("lists 9 tables"));
+}

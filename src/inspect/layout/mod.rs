@@ -86,7 +86,7 @@ pub fn layout(bytes: &[u8]) -> Layout<'_> {
             let all = Region::new(bytes, 0..bytes.len(), "unknown");
             Layout {
                 kind: None,
-                regions: vec![all.damaged("not a table, log, value file or manifest")],
+                regions: vec![all.damaged("not a table, pack, log, value file or manifest")],
             }
         }
     }

@@ -24,7 +24,8 @@ pub struct Region<'a> {
     /// In a table `"data block"`, `"filter block"`, `"index"`, `"outliers"`, `"properties"` or
     /// `"footer"`. In a log `"header"`, `"batch"`, `"mark"` or `"zeros"`. In a value file `"header"`
     /// or `"value"`, which holds up to 1 MiB of one. In a pack `"table"` or `"directory"`. In a
-    /// manifest `"copy"`. Else `"unknown"`, which is also the name of a sound block that a later version added.
+    /// manifest `"copy"`. Else `"unknown"`, which is also the name of a sound block that a later
+    /// version added.
     pub name: &'static str,
     /// What it holds, or what is wrong with it, in a line of printable ASCII.
     pub meaning: String,

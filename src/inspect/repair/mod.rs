@@ -85,8 +85,7 @@ pub fn repair(options: &Options, from: impl AsRef<Path>, to: impl AsRef<Path>) -
     build_store(&disk, to.as_ref(), "a repair", |dir| {
         let store = disk.random(dir.path());
         // The new tables keep the old generations, so the numbering goes on from the old store's.
-        let numbers = source.names.iter().filter_map(|name| name.id());
-        let last = numbers.chain(source.tables()).max().map_or(0, |id| id.0);
+        let last = source.names.iter().filter_map(|name| name.id()).max().map_or(0, |id| id.0);
         let time = old.as_ref().map_or(Time(0), |old| old.time);
         let clock = Clock::new(options.clock.clone(), time);
         let output =

@@ -36,11 +36,13 @@ pub(crate) fn decode_directory(pack: &[u8]) -> Decoded<Vec<(FileId, Range<u64>)>
     check_version(version)?;
 
     let mut end = 0_u64;
-    let tables = Decoder::new(&pack[offset as usize..footer_start]).list(|from| {
+    let from = &mut Decoder::new(&pack[offset as usize..footer_start]);
+    let tables = from.list(|from| {
         let (id, start) = (FileId(from.varint()?), end);
         end = start.saturating_add(from.varint()?);
         ensure(id.0 < 1 << 60 && start < end, "a table's number or size is out of range")?;
         Ok((id, start..end))
     })?;
-    ensure(end == offset, "the tables do not fill the pack").map(|()| tables)
+    ensure(end == offset && from.rest().is_empty(), "the tables do not fill the pack")
+        .map(|()| tables)
 }

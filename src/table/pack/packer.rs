@@ -16,12 +16,15 @@ use crate::table::files::TableFiles;
 /// Fewer files than this are synced soon enough, and each gives its space back by itself.
 const MIN_KEYSPACES: usize = 8;
 const MAX_TABLE_BYTES: usize = 128 << 10;
-/// A pack ends once it has this much.
-const PACK_BYTES: u64 = 1 << 20;
+const MAX_PACK_BYTES: usize = 1 << 20;
 
 /// Its clones fill the same packs. The default one takes no table.
 #[derive(Clone, Default)]
-pub(crate) struct Packer(Option<Arc<Mutex<Progress>>>);
+pub(crate) struct Packer {
+    progress: Option<Arc<Mutex<Progress>>>,
+    /// A pack ends once it has this much.
+    pack_bytes: u64,
+}
 
 #[derive(Default)]
 struct Progress {
@@ -38,9 +41,11 @@ struct OpenPack {
 }
 
 impl Packer {
-    /// For writing tables of this many keyspaces.
-    pub(crate) fn for_keyspaces(count: usize) -> Self {
-        Self((count >= MIN_KEYSPACES).then(Arc::default))
+    /// For writing tables of this many keyspaces. Space comes back a file at a time, so a pack ends
+    /// no later than a table would.
+    pub(crate) fn for_keyspaces(count: usize, table_bytes: usize) -> Self {
+        let progress = (count >= MIN_KEYSPACES).then(Arc::default);
+        Self { progress, pack_bytes: table_bytes.min(MAX_PACK_BYTES) as u64 }
     }
 
     /// Writes a whole table into a pack, unless it had better be a file.
@@ -50,11 +55,13 @@ impl Packer {
         id: FileId,
         table: &[u8],
     ) -> Result<Option<Place>> {
-        let Some(progress) = self.0.as_ref().filter(|_| table.len() <= MAX_TABLE_BYTES) else {
+        let Some(progress) = self.progress.as_ref().filter(|_| table.len() <= MAX_TABLE_BYTES)
+        else {
             return Ok(None);
         };
         let Progress { open, failure } = &mut *progress.lock();
-        if let Some(Err(error)) = open.take_if(|pack| pack.is_full()).map(OpenPack::end) {
+        let full = open.take_if(|pack| pack.held.bytes() >= self.pack_bytes);
+        if let Some(Err(error)) = full.map(OpenPack::end) {
             failure.get_or_insert(error);
         }
         let pack = match open {
@@ -68,7 +75,7 @@ impl Packer {
 
     /// Makes the tables so far durable.
     pub(crate) fn seal(&self) -> Result<()> {
-        let Some(progress) = &self.0 else { return Ok(()) };
+        let Some(progress) = &self.progress else { return Ok(()) };
         let Progress { open, failure } = std::mem::take(&mut *progress.lock());
         failure.map_or_else(|| open.map_or(Ok(()), OpenPack::end), Err)
     }
@@ -80,10 +87,6 @@ impl OpenPack {
         let id = files.new_file_id();
         let file = files.dir.create(Name::Pack(id))?;
         Ok(Self { file, held: Pack::register(files, id, 0, true), tables: Vec::new() })
-    }
-
-    fn is_full(&self) -> bool {
-        self.held.bytes() >= PACK_BYTES
     }
 
     /// Returns the offset.

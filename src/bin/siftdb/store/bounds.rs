@@ -53,6 +53,11 @@ impl Selection {
         prefix::range(&self.prefix, &self.from, self.to.clone())
     }
 
+    /// No key below this one is selected.
+    pub fn start(&self) -> &[u8] {
+        (&self.prefix).max(&self.from)
+    }
+
     /// Whether the keyspace has any such key. It reads no value file.
     pub fn is_in(&self, keyspace: &Keyspace) -> siftdb::Result<bool> {
         Ok(self.scan(keyspace).keys().next().transpose()?.is_some())

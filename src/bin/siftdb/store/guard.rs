@@ -85,7 +85,7 @@ fn is_store(dir: &Path) -> bool {
         || files.any(|file| is_numbered(&file.file_name().to_string_lossy()))
 }
 
-/// Whether the file has the magic bytes of a manifest, log, value file or table.
+/// Whether the file has the magic bytes of a manifest, log, value file, table or pack.
 fn has_store_content(path: &Path) -> bool {
     let ends = || -> io::Result<_> {
         let (mut file, mut first, mut last) = (File::open(path)?, [0; 8], [0; 8]);
@@ -96,6 +96,7 @@ fn has_store_content(path: &Path) -> bool {
     };
     path.is_file()
         && ends().is_ok_and(|(first, last)| {
-            matches!(&first, b"siftman\0" | b"siftwal\0" | b"siftval\0") || &last == b"sifttbl\0"
+            matches!(&first, b"siftman\0" | b"siftwal\0" | b"siftval\0")
+                || matches!(&last, b"sifttbl\0" | b"siftpak\0")
         })
 }

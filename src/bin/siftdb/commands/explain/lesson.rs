@@ -22,8 +22,8 @@ pub fn tell(
         out,
         "A read goes from the newest data to the oldest, and stops at the first answer."
     )?;
-    let mut lesson =
-        Lesson { voice: Voice { out, shape, notation }, table: None, tally: Tally::default() };
+    let voice = Voice { out, shape, start: key, notation };
+    let mut lesson = Lesson { voice, table: None, tally: Tally::default() };
     explanation.steps.iter().try_for_each(|step| lesson.step(step))?;
 
     let Tally { runs, by_range, by_filter, blocks, false_positives } = lesson.tally;

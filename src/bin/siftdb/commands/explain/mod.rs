@@ -62,7 +62,9 @@ fn explain_scan(
     if json {
         output::json(&json::describe_scan(&explanation, notation.hex))?;
     } else {
-        output::with_stdout(|out| Ok(scan_lesson::tell(out, &explanation, &shape, notation)?))?;
+        output::with_stdout(|out| {
+            Ok(scan_lesson::tell(out, selection.start(), &explanation, &shape, notation)?)
+        })?;
     }
     Ok(ExitCode::from(u8::from(explanation.first_key.is_none())))
 }

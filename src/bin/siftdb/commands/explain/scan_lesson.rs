@@ -10,12 +10,13 @@ use crate::ui::units;
 
 pub fn tell(
     out: &mut dyn Write,
+    start: &[u8],
     ScanExplanation { first_key, steps, .. }: &ScanExplanation,
     shape: &Shape,
     notation: Notation,
 ) -> io::Result<()> {
     writeln!(out, "A scan finds its start in every memtable and run, and then merges them.")?;
-    let mut voice = Voice { out, shape, notation };
+    let mut voice = Voice { out, shape, start, notation };
     steps.iter().try_for_each(|step| tell_step(&mut voice, step))?;
 
     match first_key {

@@ -10,6 +10,8 @@ use crate::ui::units;
 pub struct Voice<'a> {
     pub out: &'a mut dyn Write,
     pub shape: &'a Shape,
+    /// The key that is read, or where the scan starts.
+    pub start: &'a [u8],
     pub notation: Notation,
 }
 
@@ -18,7 +20,7 @@ impl<'a> Voice<'a> {
         writeln!(self.out, "\nMemtable (recent writes, in memory)")
     }
 
-    /// Starts a run's paragraph, and returns its table of this name.
+    /// Starts a run's paragraph, and returns the table that is entered, which lies in `file`.
     pub fn begin_run(
         &mut self,
         run: usize,
@@ -33,7 +35,10 @@ impl<'a> Voice<'a> {
             units::counted(tables.len() as u64, "table"),
             units::counted(tables.iter().map(|table| table.entries).sum(), "key"),
         )?;
-        Ok(tables.iter().find(|table| Some(&*table.file) == file))
+        // A pack may hold several tables of the run.
+        let is_reached =
+            |table: &TableShape| table.end.as_deref().is_none_or(|end| end > self.start);
+        Ok(tables.iter().find(|table| Some(&*table.file) == file && is_reached(table)))
     }
 
     pub fn span(&self, start: &[u8], end: Option<&[u8]>) -> String {

@@ -34,7 +34,7 @@ pub fn show(path: &Path, with_bytes: bool, json: bool) -> Result<()> {
     let layout = layout(&file);
     let Some(kind) = layout.kind else {
         bail!(
-            "{} is not a table, log, value file or manifest, or nothing of one is left",
+            "{} is not a table, pack, log, value file or manifest, or nothing of one is left",
             path.display()
         );
     };
