@@ -19,19 +19,22 @@ pub struct Place {
     pub extent: Range<usize>,
 }
 
-pub static SAMPLES: LazyLock<[Sample; 5]> = LazyLock::new(|| {
+pub static SAMPLES: LazyLock<[Sample; 6]> = LazyLock::new(|| {
     let [new, both, old] = Sample::in_each_format();
-    [new, both, old, Sample::tagged(), Sample::filtered()]
+    [new, both, old, Sample::tagged(), Sample::filtered(), Sample::packed()]
 });
 pub const FORMAT_2: usize = 0;
 pub const FORMAT_1: usize = 2;
 pub const TAGGED: usize = 3;
+pub const PACKED: usize = 5;
 
 pub static PLACES: LazyLock<Vec<Place>> = LazyLock::new(|| {
     let mut places = Vec::new();
     for (sample, Sample { disk, .. }) in SAMPLES.iter().enumerate() {
         for (path, bytes) in files(disk).into_iter().filter(|(_, bytes)| !bytes.is_empty()) {
-            places.extend(layout(&bytes).regions.iter().map(|region| Place {
+            // A table in a pack has the same decoders as any other.
+            let regions = layout(&bytes).regions.into_iter().filter(|at| at.name != "table");
+            places.extend(regions.map(|region| Place {
                 sample,
                 path: path.clone(),
                 name: region.name,
@@ -70,6 +73,10 @@ pub fn mend(file: &mut [u8], name: &str, Range { start, end }: Range<usize>) {
     let (at, sum) = match name {
         "footer" => (start + 12, crc(&file[start..start + 12])),
         "header" | "copy" => (end - 4, crc(&file[start..end - 4])),
+        "directory" => {
+            let offset = u64::from_le_bytes(file[end - 24..end - 16].try_into().unwrap());
+            (end - 12, crc(&file[offset.min(end as u64 - 12) as usize..end - 12]))
+        }
         "batch" | "mark" => {
             let payload = crc(&file[start + 21..end]);
             file[start + 17..start + 21].copy_from_slice(&payload);

@@ -4,7 +4,7 @@ use siftdb::inspect::{layout, repair, verify};
 use siftdb::{Error, SimDisk};
 
 use crate::exercise;
-use crate::forge::{FORMAT_1, FORMAT_2, PLACES, Place, SAMPLES, TAGGED};
+use crate::forge::{FORMAT_1, FORMAT_2, PACKED, PLACES, Place, SAMPLES, TAGGED};
 use crate::judge::{Repaired, names, reads_agree, some_of};
 use crate::plant::{self, Planted};
 use crate::sample::{DIR, KEYSPACES, files, key, options};
@@ -40,6 +40,13 @@ fn a_newer_version_flag_or_kind_is_refused_by_name_and_left_untouched() {
         (header, 8, "format version 9", true),
         (value, value.extent.len() - 5, "compression 9", false),
     ]);
+
+    // No open reads a pack's directory.
+    let directory = places(PACKED, "directory").next().unwrap();
+    let disk = directory.disk();
+    directory.forge(&disk, directory.extent.len() - 16, 9);
+    assert!(matches!(verify(&options(&disk), DIR), Err(Error::NewerFormat { .. })));
+    assert!(matches!(repair(&options(&disk), DIR, "new"), Err(Error::NewerFormat { .. })));
 }
 
 fn refuses_what_is_newer(sample: usize) {
@@ -237,4 +244,24 @@ fn keys_out_of_order_under_a_range_delete_do_not_make_a_scan_loop() {
     place.forge(&disk, 0x9999 % place.extent.len(), 0x99);
     assert!(!exercise::read(&disk, &place.path));
     exercise::rewrite(&disk);
+}
+
+#[test]
+fn a_forged_list_of_what_lies_in_a_pack_is_noticed_and_brings_no_panic() {
+    let (directory, manifest) = (places(PACKED, "directory").next(), places(PACKED, "copy").next());
+    let (directory, manifest) = (directory.unwrap(), manifest.unwrap());
+    let file = manifest.disk().read(&manifest.path).unwrap();
+    let fields = layout(&file).regions[0].fields();
+    let fields = fields.iter().filter(|field| field.meaning.contains(" lies in "));
+    let in_manifest = fields.flat_map(|field| field.offset..field.offset + field.len);
+    let mut cases = Vec::from_iter(in_manifest.map(|at| (manifest, at as usize)));
+    assert!(cases.len() >= 30);
+    cases.extend((0..directory.extent.len() - 16).map(|at| (directory, at)));
+    for case in some_of(0..3 * cases.len(), 11) {
+        let ((place, at), flip) = (cases[case / 3], [1, 0x40, 0x80][case % 3]);
+        let disk = place.disk();
+        place.forge(&disk, at, place.byte(at) ^ flip);
+        assert!(!exercise::read(&disk, &place.path), "{flip} at {at} of {}", place.path);
+        exercise::rewrite(&disk);
+    }
 }

@@ -9,7 +9,7 @@ use crate::targets::{Target, standalone};
 
 #[test]
 fn each_seed_stands_for_the_sound_file_that_it_came_from() {
-    for target in [Target::Table, Target::Log, Target::Manifest, Target::Values] {
+    for target in [Target::Table, Target::Log, Target::Manifest, Target::Values, Target::Pack] {
         for seed in target.seeds() {
             let Planted { disk, path } = target.plant(&seed).unwrap();
             let sample = &SAMPLES[usize::from(seed[0]) % SAMPLES.len()];
@@ -23,7 +23,8 @@ fn each_seed_stands_for_the_sound_file_that_it_came_from() {
 #[test]
 fn parts_that_grow_or_shrink_bring_no_panic() {
     let mut random = fastrand::Rng::with_seed(7);
-    for target in [Target::Table, Target::Filter, Target::Log, Target::Manifest, Target::Values] {
+    use Target::{Filter, Log, Manifest, Pack, Table, Values};
+    for target in [Table, Filter, Log, Manifest, Values, Pack] {
         let seeds = target.seeds();
         for _ in some_of(0..250, 16) {
             let mut input = random.choice(&seeds).unwrap().clone();

@@ -23,7 +23,9 @@ fn all_keys() -> impl Iterator<Item = Vec<u8>> {
 
 pub fn names(error: &Error, paths: &[&str]) -> bool {
     let (Error::Corruption { path, .. } | Error::Io { path, .. }) = error else { return false };
-    paths.iter().any(|wanted| path.ends_with(wanted))
+    // A table in a pack is named like a file in a directory.
+    let is_within = |pack: &str| pack.ends_with(".pack") && path.parent().unwrap().ends_with(pack);
+    paths.iter().any(|wanted| path.ends_with(wanted) || is_within(wanted))
 }
 
 /// Whether each read gives the model's answer, or an error that names one of `paths`.

@@ -14,7 +14,8 @@ fn sound_files() -> Vec<(String, Vec<u8>)> {
 
 #[test]
 fn every_byte_of_a_sound_file_has_a_label() {
-    for (path, bytes) in &sound_files() {
+    let packed = files(&Sample::packed().disk).into_iter().filter(|file| !file.1.is_empty());
+    for (path, bytes) in &Vec::from_iter(packed.chain(sound_files())) {
         let mut end = 0;
         for region in layout(bytes).regions {
             assert!(!region.unreadable, "{path}: {region:?}");

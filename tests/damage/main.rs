@@ -14,6 +14,7 @@ mod format_1;
 mod fuzzed;
 mod judge;
 mod layout;
+mod packs;
 mod plant;
 mod repair;
 mod sample;

@@ -8,6 +8,8 @@
 //! manifest   a copy's fields
 //! log        for each record   type: u8 | number: u64 | payload
 //! values     for each value   content | stamp: u32 | kind: u8
+//! pack       the directory's list | its offset and version | the tables, each part nothing for the
+//!            sample's
 //! table      the properties before their directory | that, or nothing for the right one | after it
 //!            | filter block | index, or nothing for the right one | a block with an unknown name
 //!            | outliers | range filter | for each block   separator | block
@@ -41,6 +43,7 @@ struct Original {
 static MANIFESTS: LazyLock<Vec<Original>> = LazyLock::new(|| originals("MANIFEST"));
 static LOGS: LazyLock<Vec<Original>> = LazyLock::new(|| originals(".wal"));
 static VALUES: LazyLock<Vec<Original>> = LazyLock::new(|| originals(".values"));
+static PACKS: LazyLock<Vec<Original>> = LazyLock::new(|| originals(".pack"));
 static TABLES: LazyLock<Vec<Original>> = LazyLock::new(|| originals(".table"));
 static TABLE_PARTS: LazyLock<Vec<Vec<Vec<u8>>>> =
     LazyLock::new(|| TABLES.iter().map(|table| table_parts(&table.bytes)).collect());
@@ -150,6 +153,30 @@ pub fn values(which: u8, input: &[u8]) -> Planted {
         append(&mut file, "value", &[&length, frame, &CRC]);
     }
     planted(original, &file)
+}
+
+/// The sample's tables, and the list in its directory.
+fn pack_parts() -> (&'static [u8], &'static [u8]) {
+    let file = &PACKS[0].bytes;
+    let directory = layout(file).regions.last().unwrap().offset as usize;
+    file[..file.len() - 24].split_at(directory)
+}
+
+pub fn pack_seeds() -> Vec<Vec<u8>> {
+    let (tables, list) = pack_parts();
+    let footer = &PACKS[0].bytes[tables.len() + list.len()..][..12];
+    let seed = |parts: &[&[u8]]| [vec![PACKS[0].sample as u8], parts.join(&BREAK[..])].concat();
+    vec![seed(&[list]), seed(&[list, footer]), seed(&[list, &[], tables])]
+}
+
+pub fn pack(input: &[u8]) -> Planted {
+    let (parts, (tables, list)) = (split(input), pack_parts());
+    let part = |at: usize| parts.get(at).copied().filter(|part| !part.is_empty());
+    let mut file = part(2).unwrap_or(tables).to_vec();
+    let right = [&(file.len() as u64).to_le_bytes()[..], &2_u32.to_le_bytes()].concat();
+    let footer = part(1).filter(|footer| footer.len() == right.len()).unwrap_or(&right);
+    append(&mut file, "directory", &[part(0).unwrap_or(list), footer, &CRC, b"siftpak\0"]);
+    planted(&PACKS[0], &file)
 }
 
 pub fn table_seeds() -> Vec<Vec<u8>> {

@@ -82,6 +82,14 @@ impl Writer {
         writer
     }
 
+    /// Flushes, with a write to seven further keyspaces, so that any other shares a pack with them.
+    pub fn flush_in_crowd(&mut self) {
+        for number in 0..7 {
+            self.db.keyspace(&format!("crowd-{number}")).unwrap().put(key(0), "crowd").unwrap();
+        }
+        self.db.flush().unwrap();
+    }
+
     pub fn put_for(&mut self, space: usize, number: usize, value: &[u8], ttl: Duration) {
         self.db.keyspace(KEYSPACES[space]).unwrap().put_with_ttl(key(number), value, ttl).unwrap();
         self.model[space].remove(&key(number));
@@ -199,6 +207,17 @@ impl Sample {
             }
             if round < 3 { keyspace.compact_range(..) } else { writer.db.flush() }.unwrap();
         }
+        Self::log_and_kill((disk, writer))
+    }
+
+    /// The killed store with a pack as well, which holds the newest run of each of ten keyspaces.
+    pub fn packed() -> Self {
+        let (disk, mut writer) = Self::fill(None);
+        for space in 0..3 {
+            writer.write(&[(space, 3, Some(b"packed")), (space, 14, None)]);
+        }
+        writer.delete_range(1, 24..27);
+        writer.flush_in_crowd();
         Self::log_and_kill((disk, writer))
     }
 

@@ -33,7 +33,7 @@ fn samples() -> impl Iterator<Item = Sample> {
 }
 
 /// `torn` says that the damage may pass for what a crash leaves at the end of a log.
-fn judge(sample: &Sample, disk: &SimDisk, paths: &[&str], torn: bool, case: &str) -> Repaired {
+pub fn judge(sample: &Sample, disk: &SimDisk, paths: &[&str], torn: bool, case: &str) -> Repaired {
     let (before, model) = (files(disk), sample.history.last().unwrap());
     // The power cut after the repair must not tear a log's last mark.
     before.iter().for_each(|(path, bytes)| disk.write(path, bytes).unwrap());

@@ -1,4 +1,4 @@
-//! The five fuzz targets: what each starts from, and what it does with an input.
+//! The six fuzz targets: what each starts from, and what it does with an input.
 
 use super::any::{Any, key, keys};
 use super::forge::SAMPLES;
@@ -13,6 +13,7 @@ pub enum Target {
     Log,
     Manifest,
     Values,
+    Pack,
 }
 
 impl Target {
@@ -26,6 +27,7 @@ impl Target {
             Self::Log => of_each_sample(plant::log_seed),
             Self::Manifest => of_each_sample(plant::manifest_seed),
             Self::Values => plant::values_seeds(),
+            Self::Pack => plant::pack_seeds(),
             Self::Filter => {
                 let keys = Vec::from_iter((0..40).map(|number| sample::key(number).into()));
                 let seed = |filter: Any| {
@@ -45,6 +47,7 @@ impl Target {
             Self::Log => Some(plant::log(sample, rest)),
             Self::Manifest => Some(plant::manifest(sample, rest)),
             Self::Values => Some(plant::values(which, rest)),
+            Self::Pack => Some(plant::pack(rest)),
             Self::Filter => {
                 let (items, filter) = rest.split_first_chunk::<8>()?;
                 let (header, rest) = filter.split_at_checked(2)?;

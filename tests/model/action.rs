@@ -9,6 +9,8 @@ use crate::draw::{Draw, Setup};
 use crate::model::{Change, DEFAULT, Edit, Key, Model};
 
 const NAMES: [&str; 3] = ["jobs", "seen", "users"];
+/// The further keyspaces of a crowded history. The first is seldom written to.
+pub const CROWD: [&str; 8] = ["cold", "k1", "k2", "k3", "k4", "k5", "k6", "k7"];
 
 #[derive(Debug, Clone)]
 pub enum Action {
@@ -49,6 +51,11 @@ pub enum Action {
 
 impl Action {
     pub fn draw(draw: &mut Draw, model: &Model, threads: bool) -> Self {
+        if draw.crowded
+            && let Some(action) = Self::in_crowd(draw, model)
+        {
+            return action;
+        }
         let name = keyspace(draw, model);
         match draw.rng.u16(..1000) {
             0..170 => Self::Change(Change::Batch(vec![(name, draw.edit())])),
@@ -88,6 +95,23 @@ impl Action {
             990..994 => Self::Checkpoint,
             _ => Self::Reopen(draw.setup(threads)),
         }
+    }
+
+    /// Now and then, something that makes packs or leaves them mostly dead.
+    fn in_crowd(draw: &mut Draw, model: &Model) -> Option<Self> {
+        let missing = CROWD.into_iter().find(|name| !model.0.contains_key(*name));
+        let change = match (missing, draw.rng.u8(..100)) {
+            (Some(name), ..70) => Change::Create(name.into(), draw.keyspace_options()),
+            (_, 0) => Change::Drop(draw.pick(&CROWD).into()),
+            (_, 1..20) => {
+                let with_cold = draw.one_in(4);
+                let names = model.0.keys().filter(|name| with_cold || *name != CROWD[0]);
+                Change::Batch(names.map(|name| (name.clone(), draw.edit())).collect())
+            }
+            (_, 20..28) => return Some(Self::Flush),
+            _ => return None,
+        };
+        Some(Self::Change(change))
     }
 
     /// Something that happens to some of `keys` in the default keyspace.

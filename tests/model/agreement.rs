@@ -24,10 +24,10 @@ fn tiny_flushes(driver: &mut Driver) {
     }
 }
 
-fn history(seed: u64, threads: bool) -> Tally {
+fn history(seed: u64, threads: bool, crowded: bool) -> Tally {
     let (keys, value_bytes) = SCALES[seed as usize % SCALES.len()];
     let mut draw = Draw::new(seed, keys, value_bytes);
-    draw.tags = seed / 6 % 5 >= 3;
+    (draw.tags, draw.crowded) = (seed / 6 % 5 >= 3, crowded);
     let setup = draw.setup(threads);
     let mut driver = Driver::new(SimDisk::new(seed), draw, setup);
     driver.open().unwrap();
@@ -69,10 +69,16 @@ fn stepped_histories_agree_with_the_model() {
     let tagged = [Event::Increment, Event::Expired, Event::ClockTurnedBack, Event::ValuesMoved];
     let events =
         [&rules.map(Event::Compaction)[..], &others, &tagged, &[Event::MergeForReads]].concat();
-    Tally::of_seeds(0..30, &events, |seed| history(seed, false));
+    Tally::of_seeds(0..30, &events, |seed| history(seed, false, false));
 }
 
 #[test]
 fn threaded_histories_agree_with_the_model() {
-    Tally::of_seeds(104..112, &[Event::CheckpointRead], |seed| history(seed, true));
+    Tally::of_seeds(104..112, &[Event::CheckpointRead], |seed| history(seed, true, false));
+}
+
+#[test]
+fn crowded_histories_agree_with_the_model() {
+    let events = [Event::PackedFlush, Event::PackedCompaction, Event::Repacked];
+    Tally::of_seeds(18..22, &events, |seed| history(seed, seed % 4 == 3, true));
 }

@@ -22,14 +22,14 @@ fn draw_ending(draw: &mut Draw) -> Ending {
     if draw.rng.bool() { Ending::PowerCut } else { draw.pick(&Ending::ALL) }
 }
 
-fn history(seed: u64, threads: bool) -> Tally {
+fn history(seed: u64, threads: bool, crowded: bool) -> Tally {
     let (keys, value_bytes) = [(20, 400), (100, 10), (150, 100)][seed as usize % 3];
     let mut draw = Draw::new(seed, keys, value_bytes);
-    draw.tags = seed.is_multiple_of(2);
+    (draw.tags, draw.crowded) = (seed.is_multiple_of(2), crowded);
     let setup = draw.setup(threads);
     let mut driver = Driver::new(SimDisk::new(seed), draw, setup);
     for _ in 0..ROUNDS {
-        let calls = driver.draw.pick(&[20, 60, 250]);
+        let calls = driver.draw.pick(&[20, 60, 250]) * if crowded { 5 } else { 1 };
         let mishap = draw_mishap(&mut driver.draw, calls);
         mishap::suffer(&mut driver, mishap, |driver| {
             if driver.db.is_none() {
@@ -68,18 +68,18 @@ const EVENTS: [Event; 7] = [
 
 #[test]
 fn stepped_histories_survive_crashes() {
-    Tally::of_seeds(0..60, &EVENTS, |seed| history(seed, false));
+    Tally::of_seeds(0..60, &EVENTS, |seed| history(seed, false, false));
 }
 
 #[test]
 fn threaded_histories_survive_crashes() {
-    Tally::of_seeds(1000..1020, &EVENTS, |seed| history(seed, true));
+    Tally::of_seeds(1000..1020, &EVENTS, |seed| history(seed, true, false));
 }
 
 /// The disk shrinks and grows under a history that goes on whatever is refused, and then crashes.
-fn cramped_history(seed: u64) -> Tally {
+fn cramped_history(seed: u64, crowded: bool) -> Tally {
     let mut draw = Draw::new(seed, 300, 300);
-    draw.tags = seed.is_multiple_of(2);
+    (draw.tags, draw.crowded) = (seed.is_multiple_of(2), crowded);
     let setup = draw.setup(false);
     let mut driver = Driver::new(SimDisk::new(seed), draw, setup);
     driver.open().unwrap();
@@ -117,12 +117,26 @@ fn cramped_history(seed: u64) -> Tally {
 
 #[test]
 fn histories_go_on_through_a_disk_that_fills_and_empties() {
-    Tally::of_seeds(0..20, &[Event::WentOn, Event::CrashRecovery], cramped_history);
+    let events = [Event::WentOn, Event::CrashRecovery];
+    Tally::of_seeds(0..20, &events, |seed| cramped_history(seed, false));
+}
+
+const WITH_PACKS: [Event; 4] =
+    [Event::PackedFlush, Event::PackedCompaction, Event::Repacked, Event::RecoveryWithPacks];
+
+#[test]
+fn crowded_histories_survive_crashes() {
+    Tally::of_seeds(0..8, &WITH_PACKS, |seed| history(seed, seed % 4 == 3, true));
+}
+
+#[test]
+fn crowded_histories_go_on_through_a_disk_that_fills_and_empties() {
+    Tally::of_seeds(0..3, &WITH_PACKS, |seed| cramped_history(seed, true));
 }
 
 /// This one reads keys under a scan's notes, where a memtable's randomly seeded filter could show.
 #[test]
 fn a_stepped_history_replays_exactly() {
-    let first = history(2251, false).to_string();
-    (0..10).for_each(|_| assert_eq!(history(2251, false).to_string(), first));
+    let first = history(2251, false, false).to_string();
+    (0..10).for_each(|_| assert_eq!(history(2251, false, false).to_string(), first));
 }

@@ -52,6 +52,8 @@ pub struct Draw {
     values: u32,
     /// Whether values may expire, count, and be separated though they are small.
     pub tags: bool,
+    /// Whether there are enough keyspaces, written to at once, for their tables to share packs.
+    pub crowded: bool,
     /// The latest second that the clock has shown.
     pub now: u64,
 }
@@ -68,7 +70,16 @@ impl Draw {
         }
         pool.sort();
         pool.dedup();
-        Self { rng, pool, focus: 0, value_bytes, values: 0, tags: false, now: START }
+        Self {
+            rng,
+            pool,
+            focus: 0,
+            value_bytes,
+            values: 0,
+            tags: false,
+            crowded: false,
+            now: START,
+        }
     }
 
     /// Adds to the pool the keys that a store holds already.

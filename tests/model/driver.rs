@@ -15,6 +15,7 @@ use crate::held::{self, Held, Rival};
 use crate::layout::{self, Rule};
 use crate::ledger::Ledger;
 use crate::model::{Change, DEFAULT, Edit, Map, Model, within};
+use crate::packs::Packs;
 use crate::reads::{self, OpenIter};
 use crate::tally::{Event, Tally};
 
@@ -108,7 +109,7 @@ impl Driver {
                 Ok(())
             }
             Action::Sync => db.sync().map(|()| self.ledger.synced()),
-            Action::Flush => db.flush().map(|()| self.ledger.synced()),
+            Action::Flush => self.flush(db),
             Action::Step => self.step(db).map(drop),
             Action::Settle => self.settle(db),
             Action::Compact => self.compact(db),
@@ -282,18 +283,36 @@ impl Driver {
         Ok(())
     }
 
+    fn flush(&mut self, db: &Db) -> Result<()> {
+        let before = Packs::in_shapes(&layout::shapes(db)?, &self.disk);
+        db.flush()?;
+        self.ledger.synced();
+        let after = Packs::in_shapes(&layout::shapes(db)?, &self.disk);
+        self.tally.count_if(after.has_more_than(&before), Event::PackedFlush);
+        Ok(())
+    }
+
     fn step(&mut self, db: &Db) -> Result<bool> {
         let (before, was) = (layout::shapes(db)?, db.stats());
+        let packs = Packs::in_shapes(&before, &self.disk);
         let worked = db.step()?;
         let is = db.stats();
         self.tally.count_if(is.expired_entries > was.expired_entries, Event::Expired);
         let separated = |stats: &Stats| stats.value_file_bytes - stats.dead_value_bytes;
         let moved = is.dead_value_bytes < was.dead_value_bytes && separated(&is) == separated(&was);
         self.tally.count_if(moved && is.compactions > was.compactions, Event::ValuesMoved);
-        for (before, after) in before.iter().zip(layout::shapes(db)?) {
-            let rule = Rule::between(before, &after, self.setup.memtable_bytes);
+        let after = layout::shapes(db)?;
+        let has_packed = Packs::in_shapes(&after, &self.disk).has_more_than(&packs);
+        let job =
+            if is.flushes > was.flushes { Event::PackedFlush } else { Event::PackedCompaction };
+        self.tally.count_if(has_packed, job);
+        for (before, after) in before.iter().zip(&after) {
+            let rule = Rule::between(before, after, self.setup.memtable_bytes);
             if let Some(rule) = rule.filter(|_| !self.setup.threads) {
                 self.tally.count(Event::Compaction(rule));
+                let repacks =
+                    rule == Rule::RewriteInPlace && packs.is_sparse_one_left(before, after);
+                self.tally.count_if(repacks, Event::Repacked);
             }
         }
         Ok(worked)
@@ -304,6 +323,10 @@ impl Driver {
         while self.step(db)? {
             jobs += 1;
             assert!(jobs < MAX_JOBS, "maintenance does not end: {:#?}", db.describe());
+        }
+        if !self.setup.threads && !self.is_cramped {
+            let packs = Packs::in_shapes(&layout::shapes(db)?, &self.disk);
+            assert!(packs.sparse().is_empty(), "mostly dead packs stay: {:?}", packs.sparse());
         }
         let is_pinned = !self.held.is_empty() || self.rival.is_some() || self.setup.threads;
         if !is_pinned && !self.is_followed && self.disk.faults_struck() == self.old_faults {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use siftdb::{Fault, KeyspaceOptions, Result, SimDisk};
 
-use crate::action::Action;
+use crate::action::{Action, CROWD};
 use crate::deadline::{self, START};
 use crate::draw::{Draw, Setup};
 use crate::driver::{Driver, PATH};
@@ -113,7 +113,8 @@ fn the_workload_uses_what_it_claims_to() {
     let has = |verb, part| calls.iter().any(|call| call.starts_with(verb) && call.contains(part));
     assert!(has("link", ".table") && has("remove", ".table") && has("remove", ".wal"));
     assert!(has("link", ".values") && has("remove", ".values"));
-    let mut copies = calls.windows(2).filter(|pair| pair[0].starts_with("link"));
+    let changes = Vec::from_iter(calls.iter().filter(|call| !only_reads(call)));
+    let mut copies = changes.windows(2).filter(|pair| pair[0].starts_with("link"));
     assert!(copies.any(|pair| pair[1].starts_with("create") && pair[0].contains(&pair[1][7..])));
 }
 
@@ -206,4 +207,55 @@ fn what_an_open_on_a_full_disk_finds_after_every_mishap_stays() {
             recover_for_good(driver, Ending::PowerCut)
         });
     }
+}
+
+/// What comes first, and then a flush into two packs, a batch of compactions into one, and a repack.
+fn crowded_workload() -> [Vec<Action>; 2] {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut fill = |names: &[&str], value_bytes| {
+        let put = |name: &&str| {
+            let value = (0..value_bytes).map(|_| random.alphabetic() as u8).collect();
+            (name.to_string(), Edit::Put(b"key".into(), value))
+        };
+        [
+            Action::Change(Change::Batch([DEFAULT].iter().chain(names).map(put).collect())),
+            Action::Flush,
+        ]
+    };
+    let create = |name: &str| Action::Change(Change::Create(name.into(), KeyspaceOptions::new()));
+    let first =
+        [&CROWD.map(create)[..], &fill(&CROWD, 1), &fill(&CROWD[1..], 1), &fill(&CROWD[1..], 1)];
+    [first.concat(), [&fill(&CROWD[1..], 400)[..], &[Action::Settle]].concat()]
+}
+
+#[test]
+fn a_mishap_at_every_call_that_packs_or_repacks_loses_nothing() {
+    let [first, actions] = crowded_workload();
+    let prepared = |seed| {
+        let mut driver = new_driver(SimDisk::new(seed));
+        perform(&mut driver, &first).map(|()| driver).unwrap()
+    };
+    let mut driver = prepared(0);
+    let (result, calls) = driver.disk.clone().record(|| perform(&mut driver, &actions));
+    result.unwrap();
+    driver.tally.require([Event::PackedFlush, Event::PackedCompaction, Event::Repacked]);
+    let flush = calls.iter().take_while(|call| !call.starts_with("remove"));
+    assert_eq!(flush.filter(|call| call.starts_with("sync") && call.ends_with(".pack")).count(), 2);
+    println!("{} calls", calls.len());
+
+    let mut tally = Tally::default();
+    for (number, call) in (0..).zip(&calls) {
+        // A crash at a call that only reads leaves the same disk as one at the next.
+        let faults = [Fault::FailOnce, Fault::Kill, Fault::Panic];
+        for &fault in &faults[..if only_reads(call) { 1 } else { 3 }] {
+            let _context = Context(format!("{fault:?} at call {number}, `{call}`"));
+            let (mut driver, mishap) = (prepared(number), Mishap::Fault(fault, number));
+            assert!(mishap::suffer(&mut driver, mishap, |driver| perform(driver, &actions)));
+            for fate in 0..if fault == Fault::Kill { 3 } else { 1 } {
+                tally.add(recover_for_good(fork(&driver, 3 * number + fate), Ending::PowerCut));
+            }
+            tally.add(driver.tally);
+        }
+    }
+    tally.require([Event::RecoveryWithPacks, Event::WentOn, Event::Stopped]);
 }

@@ -10,6 +10,7 @@ use crate::layout::{check_files, only_reads};
 use crate::mirror::Mirror;
 use crate::mishap::{self, Ending};
 use crate::model::Model;
+use crate::packs::Packs;
 use crate::reads;
 use crate::tally::{Event, Tally};
 
@@ -89,10 +90,10 @@ fn kill_writer(driver: &mut Driver, follower: &mut Follower) {
     driver.tally.count(Event::WriterDied);
 }
 
-fn history(seed: u64) -> Tally {
+fn history(seed: u64, crowded: bool) -> Tally {
     let (keys, value_bytes) = [(20, 400), (300, 10), (300, 100)][seed as usize % 3];
     let mut draw = Draw::new(seed, keys, value_bytes);
-    draw.tags = seed.is_multiple_of(2);
+    (draw.tags, draw.crowded) = (seed.is_multiple_of(2), crowded);
     let setup = draw.setup(false);
     let mut driver = Driver::new(SimDisk::new(seed), draw, setup);
     driver.is_followed = true;
@@ -109,6 +110,10 @@ fn history(seed: u64) -> Tally {
         }
         let (db, model) = (driver.db.clone().unwrap(), &driver.ledger.current);
         driver.tally.count_if(db.stats().follower_bytes > 0, Event::KeptForFollower);
+        if crowded && db.stats().follower_bytes > 0 && db.stats().pinned_table_bytes == 0 {
+            let is_kept = Packs::of(&db, &driver.disk).are_fewer_than_on(&driver.disk);
+            driver.tally.count_if(is_kept, Event::PackKeptForFollower);
+        }
         own_mirrors
             .retain_mut(|own: &mut Mirror| own.check(model, driver.draw.now, &mut driver.tally));
         if own_mirrors.len() < 2 {
@@ -140,5 +145,11 @@ fn history(seed: u64) -> Tally {
 fn followers_and_watches_agree_with_the_model() {
     let events =
         [Event::KeptForFollower, Event::WriterDied, Event::WatchedLoad, Event::WatchedDrop];
-    Tally::of_seeds(0..24, &events, history);
+    Tally::of_seeds(0..24, &events, |seed| history(seed, false));
+}
+
+#[test]
+fn followers_of_a_crowded_store_agree_with_the_model() {
+    let events = [Event::PackKeptForFollower, Event::Repacked, Event::RecoveryWithPacks];
+    Tally::of_seeds(0..3, &events, |seed| history(seed, true));
 }

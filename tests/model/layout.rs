@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use siftdb::{Db, Result, Shape, SimDisk, TableShape};
+use siftdb::{Bytes, Db, Result, Shape, SimDisk, TableShape};
 
 const BOTTOM: u8 = 6;
 
@@ -26,7 +26,8 @@ fn check_shape(shape: &Shape) {
 /// Checks that `path` holds the store's tables and value files, at most `logs` logs, and no garbage.
 pub fn check_files(db: &Db, disk: &SimDisk, path: &str, logs: usize) -> Result<()> {
     let mut expected: BTreeSet<_> = ["LOCK".to_owned(), "MANIFEST".to_owned()].into();
-    expected.extend(shapes(db)?.iter().flat_map(|shape| places(shape).into_keys()));
+    let tables = shapes(db)?.into_iter().flat_map(|shape| places(&shape).into_keys());
+    expected.extend(tables.map(|(file, _)| file));
     let files = disk.files();
     let names = files.iter().filter_map(|(file, _)| file.strip_prefix(path).ok()?.to_str());
     let (value_files, names): (Vec<_>, Vec<_>) = names.partition(|name| name.ends_with(".values"));
@@ -44,10 +45,14 @@ pub fn only_reads(call: &str) -> bool {
     ["open ", "read ", "size ", "list "].iter().any(|verb| call.starts_with(verb))
 }
 
+/// A table's file and its first key, since a pack holds many.
+type TableName = (String, Bytes);
+
 /// The run that each table is in.
-fn places(shape: &Shape) -> BTreeMap<String, usize> {
+pub fn places(shape: &Shape) -> BTreeMap<TableName, usize> {
+    let name = |table: &TableShape| (table.file.clone(), table.start.clone());
     let runs = shape.runs.iter().enumerate();
-    runs.flat_map(|(at, run)| run.tables.iter().map(move |t| (t.file.clone(), at))).collect()
+    runs.flat_map(|(at, run)| run.tables.iter().map(move |t| (name(t), at))).collect()
 }
 
 /// The rules by which the store compacts, as far as they can be told apart from outside.
@@ -69,7 +74,7 @@ impl Rule {
     /// The rule that turned one shape into the other, if a compaction did.
     pub fn between(before: &Shape, after: &Shape, memtable_bytes: usize) -> Option<Self> {
         let (old, new) = (places(before), places(after));
-        let level_of = |file: &String| new.get(file).map(|&at| after.runs[at].level);
+        let level_of = |file: &TableName| new.get(file).map(|&at| after.runs[at].level);
         let taken = old.iter().filter(|&(file, &at)| level_of(file) != Some(before.runs[at].level));
         let (files, runs): (Vec<_>, BTreeSet<usize>) = taken.unzip();
         let from = before.runs[*runs.first()?].level;

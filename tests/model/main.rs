@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! tests       agreement  crashes  every_point  scenarios  threads  order  upgrade  followers
-//! machinery   mishap  driver  time  action  held  reads  layout  checkpoint  mirror
+//! machinery   mishap  driver  time  action  held  reads  layout  packs  checkpoint  mirror
 //! data        model  ledger  deadline  draw  tally
 //! ```
 //!
@@ -28,6 +28,7 @@ mod mirror;
 mod mishap;
 mod model;
 mod order;
+mod packs;
 mod policies;
 mod reads;
 mod scenarios;

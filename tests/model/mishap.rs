@@ -14,6 +14,7 @@ use crate::driver::{Driver, PATH};
 use crate::layout::check_files;
 use crate::ledger::Ledger;
 use crate::model::Model;
+use crate::packs::Packs;
 use crate::tally::Event;
 
 pub const FAULTS: [Fault; 5] =
@@ -93,7 +94,10 @@ pub fn leave_room(disk: &SimDisk, room: u64) {
             && disk.read(Path::new(PATH).join(path.file_name().unwrap())).is_ok()
     };
     files.retain(|(path, _)| {
-        !(path.extension().is_some_and(|end| end == "table" || end == "values") && is_link(path))
+        !(path
+            .extension()
+            .is_some_and(|end| ["table", "pack", "values"].iter().any(|kind| end == *kind))
+            && is_link(path))
     });
     disk.set_capacity(Some(files.iter().map(|(_, size)| size).sum::<u64>() + room));
 }
@@ -174,6 +178,7 @@ pub fn recover(driver: &mut Driver, ending: Ending) {
     let crashed = matches!(ending, Ending::Kill | Ending::PowerCut);
     driver.tally.count(if crashed { Event::CrashRecovery } else { Event::RecoveryAfterClose });
     driver.tally.count_if(db.stats().value_files > 0, Event::RecoveryWithValueFiles);
+    driver.tally.count_if(!Packs::of(&db, &driver.disk).is_empty(), Event::RecoveryWithPacks);
     driver.tally.count_if(is_behind, Event::UnsyncedChangeLost);
     driver.tally.count_if(db.stats().dropped_log_bytes > 0, Event::TornTail);
 }

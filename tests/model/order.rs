@@ -66,6 +66,11 @@ fn file_operations_come_in_the_pinned_order() {
     script.does("another large put", || large.put("i", [9; 100]));
     script.does("delete one of them", || large.delete("h"));
     script.does("compact, and move the other", || large.compact_range(..));
+    for name in 1..8 {
+        db.keyspace(&name.to_string()).and_then(|keyspace| keyspace.put("key", "")).unwrap();
+    }
+    db.put("key", "").unwrap();
+    script.does("flush eight keyspaces", || db.flush());
     script.does("put", || db.put("j", "10"));
     script.does("close", || db.close());
 

@@ -23,6 +23,12 @@ pub enum Event {
     ValuesMoved,
     /// A store was recovered that held value files.
     RecoveryWithValueFiles,
+    /// A flush, or a batch of compactions, wrote a pack.
+    PackedFlush,
+    PackedCompaction,
+    /// A table was moved out of a pack that was mostly dead.
+    Repacked,
+    RecoveryWithPacks,
     CheckpointRead,
     /// A store was opened after a power cut or a kill, read whole and found right.
     CrashRecovery,
@@ -39,6 +45,7 @@ pub enum Event {
     WentOn,
     /// The writer kept a file for a follower.
     KeptForFollower,
+    PackKeptForFollower,
     /// A follower outlived a writer that died in the middle of a call.
     WriterDied,
     WatchedLoad,

@@ -32,6 +32,7 @@ mod limits;
 mod memory_cap;
 mod merges;
 mod metrics;
+mod packs;
 #[cfg(unix)]
 mod real_faults;
 mod resources;

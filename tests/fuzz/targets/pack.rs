@@ -1,0 +1,3 @@
+#![no_main]
+
+siftdb_fuzz::fuzz!(Pack);
