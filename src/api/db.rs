@@ -137,7 +137,9 @@ impl Db {
     }
 
     /// Removes a keyspace and its data for good, and says whether it existed. Its handles give
-    /// errors from then on, but earlier snapshots still read it.
+    /// errors from then on, but earlier snapshots still read it. Its small tables that share a file
+    /// with those of other keyspaces stay on the disk until that goes, as it does in a
+    /// [`compact`](Self::compact).
     pub fn drop_keyspace(&self, name: &str) -> Result<bool> {
         self.store().drop_keyspace(name)
     }

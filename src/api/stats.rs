@@ -71,7 +71,7 @@ pub struct Stats {
     pub runs: u64,
     /// Tables.
     pub tables: u64,
-    /// The size of the tables' files.
+    /// The size of the tables. Dead ones that still lie in a shared file do not count.
     pub table_bytes: u64,
     /// Value files.
     pub value_files: u64,
