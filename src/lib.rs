@@ -57,9 +57,10 @@
 //! A write goes to a *log* on disk and to the *memtable* in memory. A *flush* writes the memtable
 //! as *tables*: sorted files that never change, each with a filter. Tables whose keys do not overlap
 //! form a *run*, and a read checks the runs from newest to oldest. *Compaction* merges runs. A large
-//! value is *separated* into a *value file*, and its table only refers to it.
+//! value is *separated* into a *value file*, and its table only refers to it. A delete writes a
+//! *tombstone*, which hides older values. The *manifest* is the file that lists the logs and tables.
 //!
-//! The repository's `docs` folder has a tour of the engine, and pages on tuning and durability.
+//! The repository's `docs` folder has the manual, the measurements and a tour of the engine.
 
 mod api;
 pub mod backup;

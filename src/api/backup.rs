@@ -9,7 +9,7 @@ impl Backups {
     /// lacks. When it returns, the backup is durable, and what unfinished ones left is cleared.
     ///
     /// `db` may be a writer, read-only or a follower. Nothing is written to it, and its writers go
-    /// on. The backup holds a snapshot meanwhile, and about 30 MiB beside one value.
+    /// on. The backup holds a snapshot meanwhile, and in memory one value and about 30 MiB.
     ///
     /// # Errors
     ///

@@ -10,7 +10,7 @@ use crate::tree::MemoryOnly;
 impl Keyspace {
     /// Adds `by` to the number at `key`, atomically, and returns the sum. An absent key counts as 0.
     ///
-    /// The number is stored as decimal text. The key keeps its deadline, and a new one gets the
+    /// The number is stored as decimal text. The key keeps its deadline, and a new key gets the
     /// keyspace's [`ttl`](Self::ttl). A value that is no such number, or a sum outside `i64`, is an
     /// error that changes nothing.
     ///

@@ -107,8 +107,8 @@ impl Db {
         Transaction::begin(&self.view)
     }
 
-    /// Opens a keyspace, or creates it with the default one's settings but no lifetime. A name
-    /// takes 1 to 255 bytes, and a store up to 65,535 keyspaces.
+    /// Opens a keyspace, or creates it with the default one's settings, except for its
+    /// [`ttl`](Keyspace::ttl). A name takes 1 to 255 bytes, and a store up to 65,535 keyspaces.
     #[doc(alias = "column family", alias = "partition")]
     pub fn keyspace(&self, name: &str) -> Result<Keyspace> {
         self.keyspace_with(name, KeyspaceOptions::new())
@@ -179,7 +179,8 @@ impl Db {
         self.store().compact_everything()
     }
 
-    /// Does one flush or compaction that is due, and says whether there was one.
+    /// Does one flush or compaction that is due, and says whether there was one. It is for
+    /// [`Options::manual_maintenance`]: otherwise the store's own threads do that work.
     pub fn step(&self) -> Result<bool> {
         self.store().step()
     }
@@ -195,8 +196,9 @@ impl Db {
     /// Makes a synced copy of the store as it is now in `path`, a new or empty directory. Writes
     /// go on meanwhile. The copy appears whole or not at all, and opens like any store.
     ///
-    /// Within one file system the tables are hard links. That is quick and takes no space, but is
-    /// no protection against a failing disk: for that, choose a `path` on another.
+    /// Within one file system the tables and value files are hard links. That is quick and takes no
+    /// space, but is no protection against a failing disk: for that, choose a `path` on another, or
+    /// make a [backup](crate::backup).
     #[doc(alias = "backup")]
     pub fn checkpoint(&self, path: impl AsRef<Path>) -> Result<()> {
         self.store().checkpoint(path.as_ref())

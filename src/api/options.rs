@@ -137,7 +137,7 @@ impl Options {
         Self { manual_maintenance, ..self }
     }
 
-    /// How many tables and value files may be open for reading at once. The default is a quarter
+    /// How many files of tables and values may be open for reading at once. The default is a quarter
     /// of the process's limit, and at most 1,000. The directory, its lock, up to four logs and the
     /// files being written take a few more.
     pub fn max_open_files(self, max_open_files: usize) -> Self {
@@ -169,7 +169,7 @@ impl Default for Options {
 }
 
 impl KeyspaceOptions {
-    /// Options that name nothing.
+    /// Options that change no setting.
     pub fn new() -> Self {
         Self::default()
     }
@@ -193,8 +193,8 @@ impl KeyspaceOptions {
 
     /// The size from which a value is kept in a value file, where compaction does not rewrite it
     /// and a scan of keys does not read it: 32 KiB by default, at least 64, or `None` for never.
-    /// A value that is not separated takes about five times its size in memory while it is flushed
-    /// or compacted.
+    /// A value that is not separated can take over five times its size in memory while it is
+    /// flushed or compacted.
     #[doc(alias = "blob", alias = "min_blob_size", alias = "key-value separation")]
     pub fn separate_values_from(self, bytes: Option<usize>) -> Self {
         Self {

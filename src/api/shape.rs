@@ -46,8 +46,8 @@ pub struct RunShape {
 #[non_exhaustive]
 #[doc(alias = "SSTable", alias = "SST")]
 pub struct TableShape {
-    /// Its name in the store's directory, or that of the pack in which small tables of many
-    /// keyspaces lie together.
+    /// Its name in the store's directory, or that of its *pack*: a file that small tables of many
+    /// keyspaces share.
     pub file: String,
     /// The start of its key range, which covers its range deletes too.
     pub start: Bytes,

@@ -41,7 +41,7 @@ pub struct KeyspaceStats {
     pub runs: u64,
     /// Tables.
     pub tables: u64,
-    /// The size of the tables' files.
+    /// The size of the tables.
     pub table_bytes: u64,
     /// What the values that it refers to take in value files.
     pub separated_bytes: u64,
@@ -84,7 +84,7 @@ pub struct LevelStats {
     pub runs: u64,
     /// Tables.
     pub tables: u64,
-    /// The size of the tables' files.
+    /// The size of the tables.
     pub table_bytes: u64,
     /// The memory of the filters.
     pub filter_bytes: u64,

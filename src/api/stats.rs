@@ -71,7 +71,7 @@ pub struct Stats {
     pub runs: u64,
     /// Tables.
     pub tables: u64,
-    /// The size of the tables' files.
+    /// The size of the tables. A file that small tables share may also hold dead ones, which do not count.
     pub table_bytes: u64,
     /// Value files.
     pub value_files: u64,

@@ -66,7 +66,7 @@ impl Watch {
 
     /// Waits for the next change, on any runtime. Dropping the future loses none.
     ///
-    /// The poll that finds a separated value reads it, and one on a follower may refresh that.
+    /// A poll blocks on the disk if it finds a separated value, or has to refresh a follower.
     pub async fn recv_async(&mut self) -> Result<Change> {
         self.0.receive_async().await
     }

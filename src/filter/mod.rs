@@ -16,13 +16,13 @@
 //! # Ok::<(), siftdb::Error>(())
 //! ```
 //!
-//! | Filter | Choose it when |
-//! |---|---|
-//! | [`BlockedFilter`] | checks must be fast: each reads one cache line |
-//! | [`ClassicFilter`] | you want the textbook filter, unions or an estimate of the count |
-//! | [`FuseFilter`] | all keys are known at the start and memory matters most |
-//! | [`CountingFilter`] | keys also leave the set |
-//! | [`ScalableFilter`] | the number of keys is not known |
+//! | Filter | Choose it when | Mind that |
+//! |---|---|---|
+//! | [`BlockedFilter`] | checks must be fast: each reads one cache line | at low rates it is larger than a classic one |
+//! | [`ClassicFilter`] | you want the textbook filter, unions or an estimate of the count | a union needs equal bits and probes |
+//! | [`FuseFilter`] | all keys are known at the start and memory matters most | it takes no more keys once built |
+//! | [`CountingFilter`] | keys also leave the set | it takes 4 or 8 times a classic one's memory |
+//! | [`ScalableFilter`] | the number of keys is not known | it is a chain of filters, and a check may ask them all |
 //!
 //! All five have `with_rate`, `may_contain`, `current_rate`, `bytes`, `to_bytes` and `from_bytes`.
 //! A key is anything made of bytes, or a [`KeyHash`] computed once for several filters. [`Sizing`]

@@ -21,13 +21,14 @@ pub enum Spread {
     ByLevel,
     /// Every table gets the same bits a key, and stores no more.
     Even,
-    /// It starts as by level. Then each bit goes to the table where it saves most reads, and moves
-    /// when the reads do. Each open learns for itself.
+    /// The default. It starts as by level. Then each bit goes to the table where it saves most reads,
+    /// and moves when the reads do. Each open learns for itself.
     #[default]
     ByUse,
 }
 
-/// Which filter each new table gets. The default is a blocked Bloom filter at 10 bits a key.
+/// Which filter each new table gets. The default is a blocked Bloom filter at 10 bits a key,
+/// spread [by use](Spread::ByUse).
 ///
 /// Each table records its own filter's kind and prefix rule, so the policy may change at any time.
 ///

@@ -28,7 +28,8 @@ pub enum Step {
         run: usize,
         /// The run's level.
         level: u8,
-        /// The table's file name, or `None` if the key lies outside all of the run's tables.
+        /// The table's [file](crate::TableShape::file), or `None` if the key lies outside all of the
+        /// run's tables.
         table: Option<String>,
     },
     /// It checked the table's filter.

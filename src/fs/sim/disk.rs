@@ -20,9 +20,10 @@ use crate::fs::interface::FileSystem;
 
 /// A disk in memory, for testing what a store and the code around it do when things go wrong.
 ///
-/// Pass it to `Options::disk`. Clones share one disk. It starts with an empty root directory,
-/// which relative paths start from too. Whatever is left to chance follows from the seed, so a run
-/// can be repeated exactly if its calls come in the same order: use `Options::manual_maintenance`.
+/// Pass it to [`Options::disk`](crate::Options::disk). Clones share one disk. It starts with an empty
+/// root directory, which relative paths start from too. Whatever is left to chance follows from the
+/// seed, so a run can be repeated exactly if its calls come in the same order: use
+/// [`Options::manual_maintenance`](crate::Options::manual_maintenance).
 ///
 /// ```
 /// use siftdb::{Fault, SimDisk};

@@ -24,6 +24,9 @@ const EXAMPLES: &str = "Examples:
   siftdb filters shop --kind fuse --bits-per-key 15
   siftdb filters shop --keyspace files --prefix-every /
 
+by-use moves the memory to where reads of absent keys fall, by-level gives small runs more bits a key,
+and even gives all tables the same.
+
 The options describe the whole policy: one that is left out takes its default, not its old value.
 `siftdb bench --store DIR --queries FILE` finds the policy that suits your queries.";
 

@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long, value_name = "TIME", group = "settings", value_parser = time::parse_lifetime)]
     #[arg(conflicts_with_all = ["drop", "json"])]
     ttl: Option<Lifetime>,
-    /// The size from which a value goes into a value file, like 4KiB or never. At first it is 32KiB
+    /// The size from which a value goes into a value file, like 4KiB or never. A new store has 32KiB
     #[arg(long, value_name = "SIZE", group = "settings", value_parser = parse_threshold)]
     #[arg(conflicts_with_all = ["drop", "json"])]
     separate_values_from: Option<Threshold>,

@@ -43,6 +43,7 @@ const FIRST_STEPS: &str = "First steps:
   siftdb get shop apple
   siftdb explain shop apple     how that read found its answer
   siftdb bench                  what Bloom filters save, measured on this machine
+  siftdb lab                    the engine at work, in a browser
 
 `siftdb COMMAND --help` has each command's options.
 The exit status is 0 for success, 1 for not found, and 2 for an error.";
@@ -79,7 +80,7 @@ enum Command {
     Checkpoint(checkpoint::Args),
     /// Show a store's tables, or what each part of one of its files means
     Inspect(inspect::Args),
-    /// Check every byte of a store
+    /// Check a store for damage
     Verify(verify::Args),
     /// Save what can be read of a damaged store into a new one
     Repair(repair::Args),
@@ -87,7 +88,7 @@ enum Command {
     FilterSize(filter_size::Args),
     /// Watch the engine work, in a browser, on a simulated disk
     Lab(lab::Args),
-    /// Measure reads with and without filters
+    /// Measure reads with and without filters, or replay your own and recommend filters
     Bench(bench::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
