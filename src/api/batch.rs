@@ -52,7 +52,7 @@ impl Batch {
     /// Adds writes to another keyspace.
     pub fn keyspace(&mut self, keyspace: &Keyspace) -> BatchKeyspace<'_> {
         let (token, id) = keyspace.identity();
-        self.writes.handles.insert((token, id));
+        self.writes.note_handle(token, id);
         BatchKeyspace { batch: self, id }
     }
 

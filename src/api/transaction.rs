@@ -7,6 +7,7 @@
 //! Expiry is no write. A transaction judges it as of its start, so it may renew a key that has
 //! expired since, and that others have seen absent.
 
+use std::cell::{Cell, LazyCell};
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -60,15 +61,27 @@ impl Transaction {
         if writes.ops()?.bytes().is_empty() {
             return store.health.check_open();
         }
-        let reads = self.txn.reads();
-        // With no reads it cannot conflict, and its own writes need not be noted for its sake.
-        self.began.take_if(|_| reads.is_empty()).inspect(|&began| store.conflicts.end(began));
+        let (began, conflicts) = (Cell::from_mut(&mut self.began), &store.conflicts);
+        // Once it cannot conflict, its own writes need not be listed for its sake.
+        let stop_watching = || began.take().into_iter().for_each(|began| conflicts.end(began));
+        let reads = LazyCell::new(|| self.default.txn.reads());
+        let is_overtaken = || began.get().filter(|&began| conflicts.any_since(began));
+        if !self.default.txn.has_read() {
+            stop_watching();
+        } else if is_overtaken().is_some() {
+            // They are sorted before other writers have to wait for that.
+            LazyCell::force(&reads);
+        }
         let committed = writes.commit(store, |state| {
-            if !self.began.is_some_and(|began| store.conflicts.touched(began, &reads)) {
-                return Ok(());
+            if is_overtaken().is_some_and(|began| conflicts.touched(began, &reads)) {
+                state.keyspace(writes.ops()?.keyspace())?.activity.add(Count::Conflicts, 1);
+                return Err(Error::Conflict);
             }
-            state.keyspace(writes.ops()?.keyspace())?.activity.add(Count::Conflicts, 1);
-            Err(Error::Conflict)
+            // Large values get an early check too, which other writes may still follow.
+            if store.writing.is_owned_by_current_thread() {
+                stop_watching();
+            }
+            Ok(())
         });
         store.settle(committed?)
     }
@@ -134,7 +147,7 @@ impl TransactionKeyspace {
 
     pub(super) fn write(&self, add: impl FnOnce(&mut Writes, KeyspaceId)) {
         let is_taken = self.txn.write(|writes| {
-            writes.handles.insert((self.view.store.token, self.view.keyspace));
+            writes.note_handle(self.view.store.token, self.view.keyspace);
             add(writes, self.view.keyspace);
         });
         // A second panic, from a destructor, would abort the process.

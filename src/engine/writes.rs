@@ -2,7 +2,6 @@
 //!
 //! Adding a write cannot fail. The first one that is refused is remembered, and fails the commit.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -23,8 +22,8 @@ const MAX_BATCH_BYTES: usize = 1 << 30;
 pub(crate) struct Writes {
     pub(crate) encoded: Vec<u8>,
     pub(crate) count: usize,
-    /// Each keyspace handle that was used: its store's token, and its id.
-    pub(crate) handles: BTreeSet<(u64, KeyspaceId)>,
+    /// Each keyspace handle that was used, in order: its store's token, and its id.
+    handles: Vec<(u64, KeyspaceId)>,
     /// The puts whose deadline counts from the commit, by their numbers.
     pub(super) lifetimes: Vec<(usize, Duration)>,
     /// The length of the longest value, or the greatest number if any expires.
@@ -33,6 +32,12 @@ pub(crate) struct Writes {
 }
 
 impl Writes {
+    pub(crate) fn note_handle(&mut self, token: u64, keyspace: KeyspaceId) {
+        if let Err(at) = self.handles.binary_search(&(token, keyspace)) {
+            self.handles.insert(at, (token, keyspace));
+        }
+    }
+
     #[inline]
     pub(crate) fn point(&mut self, keyspace: KeyspaceId, key: &[u8], value: Option<&[u8]>) {
         self.longest = self.longest.max(value.map_or(0, <[u8]>::len));

@@ -155,13 +155,15 @@ impl Memtable {
             contents.arena.reserve(self.budget);
             MemtableFilter::new(self.budget)
         });
-        let mut upcoming = ops.iter().fuse();
-        let mut load_next = |index: &Index| {
-            upcoming.next().map_or(0, |(op, _)| self.prefetch_slots(op, filter, index))
-        };
-        let mut hashes = [(); LOOKAHEAD].map(|()| load_next(&contents.index));
+        let (mut upcoming, mut hashes) = (ops.iter().fuse(), [0; LOOKAHEAD]);
+        for (hash, (op, _)) in hashes.iter_mut().zip(&mut upcoming) {
+            *hash = self.prefetch_slots(op, filter, &contents.index);
+        }
         for (n, (op, encoded)) in ops.iter().enumerate() {
-            let hash = std::mem::replace(&mut hashes[n % LOOKAHEAD], load_next(&contents.index));
+            let hash = hashes[n % LOOKAHEAD];
+            if let Some((op, _)) = upcoming.next() {
+                hashes[n % LOOKAHEAD] = self.prefetch_slots(op, filter, &contents.index);
+            }
             let offset = contents.arena.push(encoded);
             if let Change::Point(entry) = op.change {
                 contents.insert(op.keyspace, entry, hash, offset);

@@ -1,6 +1,7 @@
 //! Transactions behave as if they ran one after another.
 
 use std::thread;
+use std::time::Duration;
 
 use siftdb::{Db, Error, Transaction};
 
@@ -263,6 +264,37 @@ fn a_write_through_a_handle_that_outlived_its_transaction_panics() -> Outcome {
         assert!(late.unwrap_err().downcast_ref::<&str>().unwrap().contains("has ended"));
         assert_eq!((handle.get("a")?, db.get("a")?), (None, None));
     }
+    Ok(())
+}
+
+#[test]
+fn the_first_of_two_that_read_a_key_makes_the_second_conflict() -> Outcome {
+    let (_, db) = store();
+    let [first, second] = [db.begin(), db.begin()];
+    for tx in [&first, &second] {
+        tx.get("key")?;
+        tx.put("key", "");
+    }
+    first.commit()?;
+    assert!(matches!(second.commit(), Err(Error::Conflict)));
+    Ok(())
+}
+
+/// Such a transaction is checked twice, and others may write in between.
+#[test]
+fn contended_transactions_with_large_expiring_values_lose_no_increment() -> Outcome {
+    let (_, db) = store();
+    in_threads(4, |_| {
+        for _ in 0..200 {
+            db.transaction(|tx| {
+                let len = tx.get("count")?.map_or(8 << 10, |value| value.len());
+                tx.put_with_ttl("count", vec![0; len + 1], Duration::from_secs(86_400));
+                Ok::<_, Error>(())
+            })
+            .unwrap();
+        }
+    });
+    assert_eq!(db.get("count")?.unwrap().len(), (8 << 10) + 800);
     Ok(())
 }
 

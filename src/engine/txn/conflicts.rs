@@ -40,7 +40,7 @@ impl Conflicts {
     /// Must come before the transaction takes its snapshot.
     pub(crate) fn begin(&self) -> WriteCount {
         let mut list = self.list.lock();
-        let now = list.forgotten + list.written.len() as WriteCount;
+        let now = list.now();
         *list.open.entry(now).or_default() += 1;
         self.is_needed.store(true, SeqCst);
         now
@@ -72,6 +72,11 @@ impl Conflicts {
         }
     }
 
+    /// Whether anything at all has been written since `began`.
+    pub(crate) fn any_since(&self, began: WriteCount) -> bool {
+        self.list.lock().now() > began
+    }
+
     /// `reads` holds sorted, disjoint spans for each keyspace.
     pub(crate) fn touched(
         &self,
@@ -87,6 +92,10 @@ impl Conflicts {
 }
 
 impl List {
+    fn now(&self) -> WriteCount {
+        self.forgotten + self.written.len() as WriteCount
+    }
+
     fn forget_one(&mut self) -> bool {
         let Some((_, span)) = self.written.pop_front() else { return false };
         self.bytes -= charge(&span);

@@ -75,6 +75,10 @@ impl TxnState {
         }
     }
 
+    pub(crate) fn has_read(&self) -> bool {
+        !self.reads.lock().is_empty()
+    }
+
     /// For each keyspace, all that was read, as sorted and disjoint spans.
     pub(crate) fn reads(&self) -> BTreeMap<KeyspaceId, Vec<Span>> {
         let reads = self.reads.lock();
