@@ -1,4 +1,4 @@
-//! Applies a run of entries as one transaction, which also writes the position of the last.
+//! Applies a run of entries as one atomic write, which also holds the position of the last.
 //!
 //! Invariant: where a run ends changes no answer. Each command sees those before it, and a run
 //! ends at a command that moves the time, since a transaction has only one.
@@ -10,6 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use openraft::entry::RaftEntry;
 use openraft::storage::{ApplyResponder, EntryResponder};
 use openraft::{RaftTypeConfig, StoredMembership};
+use serde::Serialize;
 
 use super::changes::Changes;
 use super::generation::{APPLIED, Generation, MEMBERSHIP, TIME};
@@ -41,33 +42,27 @@ pub(super) fn apply_run<C: RaftTypeConfig>(
     function: &Function<C>,
     mut entries: VecDeque<EntryResponder<C>>,
 ) -> io::Result<Run<C>> {
-    let (began, count, transaction) = (Instant::now(), entries.len(), state.db.begin());
-    let position = transaction.keyspace(&state.position);
-    let mut changes =
-        Changes { db: &state.db, transaction: &transaction, now: state.clock.now(), later: None };
-    let (mut answers, mut last) = (Vec::new(), None);
+    let (began, count, mut changes) = (Instant::now(), entries.len(), Changes::new(state));
+    let (mut answers, mut members, mut last) = (Vec::new(), None, None);
     while changes.later.is_none()
-        && transaction.bytes() < RUN_BYTES
+        && changes.bytes() < RUN_BYTES
         && let Some((entry, responder)) = entries.pop_front()
     {
         let id = entry.log_id();
         if let Some(membership) = entry.get_membership() {
-            position.put(MEMBERSHIP, encode(&StoredMembership::new(Some(id.clone()), membership))?);
+            members = Some(StoredMembership::new(Some(id.clone()), membership));
         }
         let answer = function(entry, &mut changes).map_err(io::Error::other)?;
         answers.extend(responder.map(|responder| (responder, answer)));
         last = Some(id);
     }
     let time = changes.later;
-    if let Some(time) = &time {
-        position.put(TIME, encode(time)?);
-    }
-    if let Some(last) = &last {
-        position.put(APPLIED, encode(last)?);
-    }
-    // While it lives, the commit would have to keep the writes readable through it.
-    drop(position);
-    transaction.commit().or_io()?;
+    let marks = [mark(MEMBERSHIP, members)?, mark(TIME, time)?, mark(APPLIED, last)?];
+    changes.commit(&state.position, marks.into_iter().flatten()).or_io()?;
     let took_each = began.elapsed() / (count - entries.len()).max(1) as u32;
     Ok(Run { answers, time, took_each, rest: entries })
+}
+
+fn mark(key: &str, value: Option<impl Serialize>) -> io::Result<Option<(&str, Vec<u8>)>> {
+    value.map(|value| Ok((key, encode(&value)?))).transpose()
 }

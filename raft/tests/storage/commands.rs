@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use openraft::storage::RaftStateMachine;
-use siftdb::{SimClock, SimDisk};
+use siftdb::{KeyspaceOptions, SimClock, SimDisk};
 use siftdb_raft::kv::{self, Command, Response, Write};
 
 use crate::support::*;
@@ -50,6 +50,37 @@ async fn a_function_scans_earlier_commands_and_writes_keyspaces() -> Outcome {
     let state = machine.replica().state();
     let counts = state.find_keyspace("counts")?.unwrap();
     assert_eq!((counts.count()?, counts.expires_at("3")?), (3, Some(second(103))));
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_command_sees_and_leaves_the_same_wherever_its_run_began() -> Outcome {
+    let write = |key: &str, value: &str| Write::put(key, value);
+    let swap = |old: Option<&str>, new| Command::CompareAndSwap(old.map(Vec::from), new);
+    let entries = numbered([
+        Command::AdvanceTime(second(100).into()),
+        Command::Batch(vec![write("a", "1"), write("b", "1"), write("c", "1")]),
+        swap(None, write("d", "1")),
+        Command::Write(Write::delete("b")),
+        swap(None, write("b", "2")),
+        swap(Some("1"), write("a", "2")),
+        swap(Some("1"), write("a", "refused")),
+        Command::Write(write("c", "2").until(second(500))),
+        Command::Write(Write::delete("d")),
+    ]);
+    for at_once in 1..=entries.len() {
+        let mut machine = machine(&SimDisk::new(0))?;
+        let lifetime = KeyspaceOptions::new().ttl(Some(Duration::from_secs(60)));
+        machine.replica().state().keyspace_with("default", lifetime)?;
+        for run in entries.chunks(at_once) {
+            apply(&mut machine, run).await?;
+            assert_eq!(machine.applied_state().await?.0, run.last().map(|last| last.log_id));
+        }
+        let state = machine.replica().state();
+        assert_eq!(pairs(&state)?, ["a", "b", "c"].map(|key| (key.into(), "2".into())));
+        assert_eq!(state.expires_at("a")?, Some(second(160)));
+        assert_eq!(state.expires_at("c")?, Some(second(500)));
+    }
     Ok(())
 }
 
