@@ -49,6 +49,11 @@ impl<C: RaftTypeConfig> Queue<C> {
         self.groups.is_empty()
     }
 
+    /// How many callbacks wait here.
+    pub(super) fn callers(&self) -> usize {
+        self.groups.iter().map(|group| group.callbacks.len()).sum()
+    }
+
     pub(super) fn unwritten_bytes(&self) -> usize {
         self.bytes
     }

@@ -17,7 +17,11 @@ use crate::error::OrIo;
 /// The commit point is worth no sync of its own, which the next append would have to wait for. It
 /// goes with that append, or after this long without one.
 const COMMIT_POINT_DELAY: Duration = Duration::from_secs(1);
+/// The longest wait for more appends after a sync, and the longest for the next while one is queued.
 const LINGER: Duration = Duration::from_micros(100);
+const PAUSE: Duration = Duration::from_micros(20);
+/// About the least that an append takes.
+const APPEND_TIME: Duration = Duration::from_nanos(250);
 
 /// Returns once the log is closing, and all is written.
 pub(super) fn run<C: RaftTypeConfig>(shared: &Shared<C>) {
@@ -53,20 +57,38 @@ fn write<C: RaftTypeConfig>(shared: &Shared<C>, log: &mut MutexGuard<'_, Log<C>>
         log.queue.note_written(bytes);
     }
     note_failure(log, written);
+    let in_flight = callbacks.len() + log.queue.callers();
     let outcomes: Vec<_> = callbacks.into_iter().map(|callback| (callback, log.check())).collect();
     MutexGuard::unlocked(log, || {
         outcomes.into_iter().for_each(|(callback, outcome)| callback.io_completed(outcome));
     });
     let unwritten = log.queue.unwritten_bytes();
     log.tail.shrink(unwritten);
-    linger(log);
+    linger(log, in_flight);
 }
 
-/// A sync often sets off the next append. Waking from a sleep would add a good part of a sync to it.
-fn linger<C: RaftTypeConfig>(log: &mut MutexGuard<'_, Log<C>>) {
+/// Those who hear of a sync often append again. Waking from a sleep would add a good part of a sync
+/// to the first, and to start with the first alone would make the others wait for two. So this
+/// stays awake until as many are queued as were in flight, or they stop coming.
+fn linger<C: RaftTypeConfig>(log: &mut MutexGuard<'_, Log<C>>, in_flight: usize) {
     let start = Instant::now();
-    while log.queue.is_empty() && start.elapsed() < LINGER {
-        MutexGuard::unlocked(log, thread::yield_now);
+    let (mut queued, mut last_came) = (log.queue.callers(), start);
+    while (queued == 0 || (queued < in_flight && last_came.elapsed() < PAUSE))
+        && start.elapsed() < LINGER
+    {
+        // Each look takes the lock from those who append, so it waits until all could have come.
+        let due = Instant::now() + PAUSE.min(APPEND_TIME * in_flight.saturating_sub(queued) as u32);
+        MutexGuard::unlocked(log, || yield_until(due));
+        if log.queue.callers() > queued {
+            (queued, last_came) = (log.queue.callers(), Instant::now());
+        }
+    }
+}
+
+fn yield_until(due: Instant) {
+    thread::yield_now();
+    while Instant::now() < due {
+        thread::yield_now();
     }
 }
 

@@ -1,6 +1,7 @@
 //! What the log promises beyond openraft's suite: shared syncs, bounds, and refusing a hole.
 
 use std::io::ErrorKind;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use openraft::storage::RaftLogStorage;
@@ -54,6 +55,19 @@ async fn appends_are_readable_at_once_and_then_share_a_sync() -> Outcome {
     let syncs = calls.iter().filter(|call| call.starts_with("sync ") && call.ends_with(".wal"));
     assert!((5..=7).contains(&syncs.count()), "{calls:#?}");
     Ok(())
+}
+
+#[tokio::test]
+async fn an_append_does_not_wait_for_callers_who_have_left() -> Outcome {
+    let mut log = roomy(&SimDisk::new(0))?;
+    let burst = with_writer_held(&mut log, |log| {
+        Vec::from_iter((0..64).map(|n| at_once(submit(log, vec![entry(1, n, 10)]))))
+    })?;
+    for callback in burst {
+        callback.await?;
+    }
+    let alone = append(&mut log, [entry(1, 64, 10)]);
+    Ok(tokio::time::timeout(Duration::from_secs(30), alone).await??)
 }
 
 #[tokio::test]
