@@ -2,7 +2,7 @@
 //!
 //! | Call | Answers |
 //! |---|---|
-//! | [`layout`] | What does each byte of this table, log, value file or manifest mean? |
+//! | [`layout`] | What does each byte of this table, pack, log, value file or manifest mean? |
 //! | [`verify`] | Is this store sound? |
 //! | [`repair`] | What can be saved of it, and which keys may then be wrong? |
 //!
