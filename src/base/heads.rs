@@ -35,16 +35,17 @@ impl Heads {
     /// `key(i)` is the `i`th of `len` keys, in order.
     pub(crate) fn new<'a>(len: usize, key: impl Fn(usize) -> &'a [u8]) -> Self {
         let prefix = common_prefix((0..len).map(&key));
-        Self::from_heads(prefix, (0..len).map(|i| head(&key(i)[prefix.len()..])).collect())
+        let heads: Vec<_> = (0..len).map(|i| head(&key(i)[prefix.len()..])).collect();
+        Self::from_heads(prefix, &heads)
     }
 
     /// Sorts `items` by their distinct keys, and returns the heads of the result.
     pub(crate) fn sort<'a>(items: &mut [u32], key: impl Fn(u32) -> &'a [u8] + Copy) -> Self {
         let (prefix, heads) = sort(items, key, 4);
-        Self::from_heads(prefix, heads)
+        Self::from_heads(prefix, &heads)
     }
 
-    fn from_heads(prefix: &[u8], heads: Box<[u64]>) -> Self {
+    fn from_heads(prefix: &[u8], heads: &[u64]) -> Self {
         let (full, rest) = heads.as_chunks::<GROUP>();
         let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(u64::MAX));
         Self {
@@ -99,7 +100,7 @@ fn count_below(group: &[u64; GROUP], wanted: u64) -> usize {
 
 impl Default for Heads {
     fn default() -> Self {
-        Self::from_heads(&[], [].into())
+        Self::from_heads(&[], &[])
     }
 }
 

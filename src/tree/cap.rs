@@ -20,7 +20,7 @@ use crate::base::error::{Error, Result};
 use crate::table::{Capacities, FALSE_POSITIVE_BYTES, Table};
 
 /// An open table with its properties, and its places in runs and rows.
-const TABLE_BYTES: u64 = 1536;
+const TABLE_BYTES: u64 = 1792;
 /// Filters change their share of what they want in steps of one in this many, not at each flush.
 const STEPS: f64 = 256.0;
 
