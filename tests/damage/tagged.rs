@@ -163,8 +163,11 @@ fn deadlines_and_references_are_there_as_data() {
     let values = layout(&files[&format!("{DIR}/{file}")]);
     assert_eq!(values.kind, Some(FileKind::Values));
     assert!(values.regions.iter().any(|at| at.offset == *offset && at.meaning == "90 bytes"));
-    let deadline = start() + Duration::from_secs(60);
-    assert_eq!(writes[1], Entry::Expiring { key: key(4).into(), value: "brief".into(), deadline });
+    let Entry::Expiring { key: found, value, deadline, .. } = &writes[1] else {
+        panic!("{writes:?}")
+    };
+    assert_eq!((found, value), (&key(4).into(), &"brief".into()));
+    assert_eq!(*deadline, start() + Duration::from_secs(60));
 }
 
 #[test]

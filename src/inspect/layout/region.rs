@@ -60,6 +60,7 @@ pub enum Entry {
         end: Option<Bytes>,
     },
     /// A put that has a deadline.
+    #[non_exhaustive]
     Expiring {
         /// The key.
         key: Bytes,
@@ -69,6 +70,7 @@ pub enum Entry {
         deadline: SystemTime,
     },
     /// A put whose value lies in a value file.
+    #[non_exhaustive]
     Separated {
         /// The key.
         key: Bytes,

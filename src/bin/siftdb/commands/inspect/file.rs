@@ -127,10 +127,10 @@ fn dump(out: &mut dyn Write, file: &[u8], region: &Region<'_>) -> Result<()> {
             let (key, value) = match &entry {
                 Entry::Value { key, value } => (key, text::quote(value)),
                 Entry::Tombstone { key } => (key, "a tombstone".into()),
-                Entry::Expiring { key, value, deadline } => {
+                Entry::Expiring { key, value, deadline, .. } => {
                     (key, text::quote(value) + &until(*deadline))
                 }
-                Entry::Separated { key, file, offset, len, deadline } => {
+                Entry::Separated { key, file, offset, len, deadline, .. } => {
                     let (size, until) =
                         (units::counted(*len, "byte"), deadline.map(until).unwrap_or_default());
                     (key, format!("{size} at {offset} of {file}{until}"))
