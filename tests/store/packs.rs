@@ -144,6 +144,27 @@ fn on_a_full_disk_half_dead_packs_are_freed_one_after_another() {
 }
 
 #[test]
+fn on_a_full_disk_the_emptiest_pack_goes_first_whichever_keyspaces_it_holds() {
+    for emptier in [0, 1] {
+        let (disk, db) = store();
+        for pack in 0..3 {
+            flush(&db, 20 * pack..20 * pack + 20, 0, 7000);
+        }
+        let packs = files_ending(&disk, "pack");
+        for n in (0..40).filter(|n| n % 20 >= if n / 20 == emptier { 8 } else { 12 }) {
+            assert!(db.drop_keyspace(&format!("space {n}")).unwrap());
+        }
+        // On a large disk, too little room to rewrite all three makes the store short of space.
+        disk.write("other", vec![0; 6 << 20]).unwrap();
+        disk.set_capacity(Some(used_bytes(&disk) + 41 * 4096 + 200_000));
+
+        let ((), calls) = disk.record(|| db.wait_idle().unwrap());
+        let first = calls.iter().find(|call| call.starts_with("remove") && call.ends_with(".pack"));
+        assert_eq!(first, Some(&format!("remove {}", packs[emptier as usize].display())));
+    }
+}
+
+#[test]
 fn a_snapshot_or_a_follower_keeps_a_pack_for_as_long_as_it_reads_it() {
     let (disk, db) = store_with(|options| options.max_open_files(1).cache_bytes(0));
     flush(&db, 0..10, 0, 100);
