@@ -3,9 +3,9 @@
 //! Tables and value files go as they lie on the disk, and memtables as their writes, of which the
 //! other side makes logs. So neither side sorts or compresses anything, or holds more than a record.
 
-mod pack;
+mod archiver;
 mod record;
 mod unpack;
 
-pub(crate) use pack::Archiver;
+pub(crate) use archiver::Archiver;
 pub(crate) use unpack::unpack;
