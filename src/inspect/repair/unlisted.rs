@@ -86,12 +86,10 @@ pub(super) fn gather(work: &mut Work<'_>, unreadable_packs: &[Name]) -> Result<V
             }
         }
     }
-    for (at, a) in layers.iter().enumerate() {
-        for b in &layers[at + 1..] {
-            if let Some(span) = unordered(a, b) {
-                let cause = format!("{} and {} overlap, and cannot be ordered", a.name, b.name);
-                piles.of(a.origin.keyspace).doubt(span, cause);
-            }
+    for (a, b) in pairs(&layers) {
+        if let Some(span) = unordered(a, b) {
+            let cause = format!("{} and {} overlap, and cannot be ordered", a.name, b.name);
+            piles.of(a.origin.keyspace).doubt(span, cause);
         }
     }
     let mut piles: Vec<_> = piles.by_id.into_values().chain(piles.strays).collect();
@@ -107,18 +105,34 @@ fn successors(work: &Work<'_>, items: &[Item]) -> BTreeMap<FileId, FileId> {
         Item::Table(layer, _) => Some(layer),
         Item::Log(_) => None,
     });
-    let packed = layers.clone().filter(|layer| work.source.packed.contains_key(&layer.written));
-    let oldest = |early: &Layer| {
-        let later = layers.clone().filter(|late| may_have_replaced(late, early));
-        Some((early.written, later.map(|late| late.origin.oldest).min()?))
-    };
-    packed.filter_map(oldest).collect()
+    let mut successors = BTreeMap::new();
+    for (early, late) in pairs(layers).flat_map(|(a, b)| [(a, b), (b, a)]) {
+        if may_have_replaced(late, early) && work.source.packed.contains_key(&early.written) {
+            let oldest = successors.entry(early.written).or_insert(late.origin.oldest);
+            *oldest = late.origin.oldest.min(*oldest);
+        }
+    }
+    successors
+}
+
+/// Each two layers of one keyspace, in the order given. A store may have many thousands of keyspaces.
+fn pairs<'a>(
+    layers: impl IntoIterator<Item = &'a Layer>,
+) -> impl Iterator<Item = (&'a Layer, &'a Layer)> {
+    let mut by_keyspace = BTreeMap::<KeyspaceId, Vec<&Layer>>::new();
+    for layer in layers {
+        by_keyspace.entry(layer.origin.keyspace).or_default().push(layer);
+    }
+    by_keyspace.into_values().flat_map(|own| {
+        let count = own.len();
+        let places = (0..count).flat_map(move |a| (a + 1..count).map(move |b| (a, b)));
+        places.map(move |(a, b)| (own[a], own[b]))
+    })
 }
 
 fn may_have_replaced(late: &Layer, early: &Layer) -> bool {
     let (old, new) = (early.origin, late.origin);
-    let covers = new.oldest <= old.oldest && old.newest <= new.newest;
-    old.keyspace == new.keyspace && early.written < late.written && covers
+    early.written < late.written && new.oldest <= old.oldest && old.newest <= new.newest
 }
 
 struct Piles {
@@ -185,7 +199,7 @@ fn read_tables(
 fn unordered(a: &Layer, b: &Layer) -> Option<Span> {
     let (early, late) = if a.written < b.written { (a, b) } else { (b, a) };
     let (old, new) = (early.origin, late.origin);
-    if old.keyspace != new.keyspace || old.newest < new.oldest || new.newest < old.oldest {
+    if old.newest < new.oldest || new.newest < old.oldest {
         return None;
     }
     let start = (&a.span.start).max(&b.span.start).clone();
