@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use siftdb::{Db, Durability, Error, ErrorKind, Fault, Options, SimDisk, inspect};
+use siftdb::{Db, ErrorKind, Fault, Options, SimDisk, inspect};
 
 use crate::support::*;
 
@@ -51,6 +51,8 @@ fn a_handle_leaves_alone_a_store_that_is_made_in_its_emptied_directory() -> Outc
 #[test]
 #[cfg(unix)]
 fn writes_to_a_removed_directory_are_refused() -> Outcome {
+    use siftdb::{Durability, Error};
+
     for durability in [Durability::Synced, Durability::Buffered] {
         let dir = tempfile::tempdir()?;
         let db = Options::new().durability(durability).open(&dir)?;

@@ -160,7 +160,8 @@ fn on_a_full_disk_the_emptiest_pack_goes_first_whichever_keyspaces_it_holds() {
 
         let ((), calls) = disk.record(|| db.wait_idle().unwrap());
         let first = calls.iter().find(|call| call.starts_with("remove") && call.ends_with(".pack"));
-        assert_eq!(first, Some(&format!("remove {}", packs[emptier as usize].display())));
+        let wanted = packs[emptier as usize].file_name().unwrap().display();
+        assert_eq!(first, Some(&format!("remove db/{wanted}")));
     }
 }
 

@@ -1,13 +1,12 @@
 //! The simulated disk must lose all that a real one may, and nothing else.
 
 use std::collections::BTreeSet;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use super::{Fault, SimDisk};
 use crate::fs::interface::{FileSystem, LockMode, RawFile};
-use crate::fs::real::RealFileSystem;
 
 fn p(path: &str) -> &Path {
     Path::new(path)
@@ -241,7 +240,7 @@ fn random_calls_get_the_answers_that_linux_gives() {
     fn run(fs: &dyn FileSystem, root: &Path, seed: u64) -> Vec<Result<String, ErrorKind>> {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut locks = Vec::new();
-        let mut call = || -> io::Result<String> {
+        let mut call = || -> std::io::Result<String> {
             let dir = root.join(rng.choice(["", "", "a"]).unwrap());
             let [path, other] = [(); 2].map(|()| dir.join(rng.choice(["a", "b", "c"]).unwrap()));
             // Linux opens a directory like a file, which the store never asks for.
@@ -272,6 +271,7 @@ fn random_calls_get_the_answers_that_linux_gives() {
     for seed in 0..20 {
         let dir = tempfile::tempdir().unwrap();
         let simulated = run(&*SimDisk::new(0).file_system(), p(""), seed);
-        assert_eq!(simulated, run(&RealFileSystem::default(), dir.path(), seed), "seed {seed}");
+        let real = crate::fs::real::RealFileSystem::default();
+        assert_eq!(simulated, run(&real, dir.path(), seed), "seed {seed}");
     }
 }
