@@ -103,8 +103,8 @@ impl Options {
     }
 
     /// With `true`, the open is a *follower*: it reads like a read-only one, but beside the writer
-    /// or without one, and never keeps a writer out. It sees the store as of the open, until
-    /// [`Db::refresh`](crate::Db::refresh).
+    /// or without one. It sees the store as of the open, until [`Db::refresh`](crate::Db::refresh).
+    /// It keeps no writer out, but for one case on Windows that `docs/following.md` describes.
     ///
     /// The writer keeps the files that a follower sees, so refresh now and then, or close it.
     ///
